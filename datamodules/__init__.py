@@ -1,0 +1,19 @@
+"""Lightning data modules. Each yields ``(sinograms, targets)`` for the scanner of its operator."""
+
+from lightning_equi.datamodules.arrays import ArrayDataModule, ImageDataModule
+from lightning_equi.datamodules.base import SinogramDataModule
+from lightning_equi.datamodules.digits import DigitsDataModule
+from lightning_equi.datamodules.samples import Samples
+from lightning_equi.datamodules.scans import DenseScansDataModule, ScansDataModule
+from lightning_equi.datamodules.tubes import TubesDataModule
+
+__all__ = [
+    "ArrayDataModule",
+    "DenseScansDataModule",
+    "DigitsDataModule",
+    "ImageDataModule",
+    "Samples",
+    "ScansDataModule",
+    "SinogramDataModule",
+    "TubesDataModule",
+]

@@ -1,0 +1,84 @@
+"""Classifying handwritten digits from their projections."""
+
+import math
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+import torch
+
+from lightning_equi.datamodules import mnist
+from lightning_equi.datamodules.base import SinogramDataModule, Split
+from lightning_equi.datamodules.samples import Samples
+from lightning_equi.errors import InputError, check_count
+from lightning_equi.geometry import Grid
+from lightning_equi.groups import affine, rigid, transform_images
+from lightning_equi.operators import RayTransform
+
+Variant = Literal["upright", "rotated", "linear"]
+_CACHE = "~/.cache/lightning-equi/mnist"
+
+
+def _poses(variant: Variant, n: int, seed: int) -> torch.Tensor:
+    low, high = [0, 0.75, -0.5, 0, 0.75], [math.tau, 1.25, 0.5, 0, 1.25]
+    drawn = torch.from_numpy(np.random.default_rng(seed).uniform(low, high, (n, 5))).float()
+    turn = rigid(torch.zeros(n, 2), drawn[:, 0] * (variant != "upright"))
+    return turn @ affine(torch.zeros(2), drawn[:, 1:].view(n, 2, 2)) if variant == "linear" else turn
+
+
+class DigitsDataModule(SinogramDataModule):
+    """MNIST in [0, 1], centred, filling 28/29 of the grid's width, and projected by the backend.
+
+    Each digit keeps one random pose. These are not the official rotated-MNIST files.
+
+    Args:
+        operator: The scanner, and the backend that projects.
+        root: A folder with MNIST's four IDX files. The default is ``~/.cache/lightning-equi/mnist``.
+        variant: ``rotated`` turns each digit; ``linear`` also scales each axis by 0.75 to 1.25 and shears by up to 0.5.
+        test_variant: The test digits' variant, if it is another.
+        n_train: The first so many of MNIST's training digits.
+        n_val: The last so many of them.
+        n_test: The first so many of its test digits.
+        download: Fetch files that are missing. By default this happens only if no ``root`` is given.
+    """
+
+    def __init__(
+        self,
+        operator: RayTransform,
+        root: str | Path | None = None,
+        variant: Variant = "rotated",
+        test_variant: Variant | None = None,
+        n_train: int = 10_000,
+        n_val: int = 2000,
+        n_test: int = 10_000,
+        download: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(operator, **kwargs)
+        self.variant, self.test_variant = variant, test_variant or variant
+        if not {self.variant, self.test_variant} <= set(get_args(Variant)):
+            raise InputError(f"A variant is one of {', '.join(get_args(Variant))}, not {variant!r} and {test_variant!r}.")
+        self.n_train, self.n_val = check_count("n_train", n_train), check_count("n_val", n_val, least=0)
+        self.n_test = check_count("n_test", n_test, least=0)
+        if n_train + n_val > 60_000 or n_test > 10_000:
+            raise InputError("MNIST has 60,000 digits for n_train and n_val together, and 10,000 for n_test. Ask for fewer.")
+        self.root, self.download = Path(root or _CACHE).expanduser(), root is None if download is None else download
+
+    def prepare_data(self) -> None:
+        """Download, on one process of each machine."""
+        if self.download:
+            mnist.download(self.root)
+
+    def load(self, split: Split) -> Samples:
+        """Pose and project one split."""
+        images, labels = mnist.read(self.root, "t10k" if split == "test" else "train")
+        part = {"train": slice(self.n_train), "val": slice(len(labels) - self.n_val, None), "test": slice(self.n_test)}[split]
+        digits, grid = torch.tensor(images[part, None]), self.operator.geometry.grid
+        self.check_fits(len(digits))
+        poses = _poses(self.test_variant if split == "test" else self.variant, len(digits), self.split_seed(split, 2))
+        own_grid, step = Grid(28, grid.extent * 28 / 29), max(1, (1 << 20) // math.prod(grid.shape))
+        sinograms = [
+            self.project(transform_images(g, x / 255, own_grid, grid).clamp(0, 1))
+            for g, x in zip(poses.split(step), digits.split(step), strict=True)
+        ]
+        return Samples(torch.cat(sinograms), torch.tensor(labels[part], dtype=torch.long))

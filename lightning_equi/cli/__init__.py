@@ -1,0 +1,48 @@
+"""The ``lightning-equi`` command. This module imports nothing heavy, so that help is quick."""
+
+import importlib
+import sys
+
+from lightning_equi.errors import InputError
+
+_COMMANDS = {
+    "fit": ("training", "Train a model from a preset or a config file."),
+    "validate": ("training", "Score a checkpoint on a config's validation data."),
+    "test": ("training", "Score a checkpoint on a config's test data."),
+    "predict": ("predict", "Write a checkpoint's predictions for scans to a CSV file."),
+    "inspect": ("scans", "Describe a scan file, and print its geometry for a config."),
+    "reconstruct": ("scans", "Reconstruct a scan file by FBP or SIRT."),
+}
+
+
+def _usage() -> str:
+    from lightning_equi.configs import preset_names
+
+    commands = "\n".join(f"  {name:<13}{summary}" for name, (_, summary) in _COMMANDS.items())
+    return (
+        f"usage: lightning-equi COMMAND [options]\n\nLearn from sparse X-ray measurements with symmetry.\n\n{commands}\n\n"
+        f"presets: {', '.join(preset_names())}\n\n"
+        "Start with `lightning-equi fit -c tubes`. `lightning-equi COMMAND --help` lists a command's options."
+    )
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    args = sys.argv[1:] if argv is None else argv
+    if args[:1] == ["--version"]:
+        print(importlib.import_module("importlib.metadata").version("lightning-equi"))
+        return 0
+    if not args or args[0] not in _COMMANDS:
+        asked = args[:1] in (["-h"], ["--help"])
+        print(_usage() + ("" if asked or not args else f"\n\nerror: {args[0]!r} is not a command."), file=sys.stdout if asked else sys.stderr)
+        return 0 if asked else 2
+    try:
+        return importlib.import_module(f"{__name__}.{_COMMANDS[args[0]][0]}").run(args[0], args[1:])
+    except (ValueError, OSError) as error:
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, InputError):  # jsonargparse wraps errors in constructors
+            cause = cause.__cause__
+        if cause is None and not isinstance(error, OSError):
+            raise
+        print(f"error: {cause or error}", file=sys.stderr)
+        return 1

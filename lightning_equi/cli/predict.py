@@ -1,0 +1,110 @@
+"""``predict``: on the user's files with no config, or on a config's test data."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import lightning as L
+from jsonargparse import ArgumentParser, Namespace
+from lightning.pytorch.cli import LightningArgumentParser
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from lightning_equi.callbacks import PredictionWriter
+from lightning_equi.cli.training import Parser, TrainingCLI, quieten
+from lightning_equi.datamodules.stream import ScanStream
+from lightning_equi.errors import InputError, check_count
+from lightning_equi.files import check_output
+from lightning_equi.io.options import ReadOptions
+from lightning_equi.tasks import Regression, Task, load
+
+
+def _add_output_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--output", type=str, default="predictions.csv", help="The CSV file to write.")
+    parser.add_argument("--overwrite", action="store_true", help="Replace the output if it exists.")
+    parser.add_argument("--coverage", type=float, default=0.9, help="How often an interval should hold the true value.")
+
+
+def _predict(trainer: L.Trainer, task: Task, options: Namespace, inputs: list[str], **data: Any) -> None:
+    check_output(options.output, options.overwrite, [Path(name) for name in (*inputs, options.ckpt_path) if name])
+    if isinstance(task, Regression) and task.half_width(options.coverage) is None and trainer.is_global_zero:
+        print("These weights were saved without a validation, so there are no intervals. best.ckpt has them.", file=sys.stderr)
+    writer = PredictionWriter(options.output, options.coverage, options.overwrite)
+    trainer.callbacks.append(writer)  # type: ignore[attr-defined]
+    trainer.predict(task, return_predictions=False, **data)
+    if trainer.is_global_zero and writer.count:
+        print(f"Wrote {writer.count:,} prediction(s) to {options.output}")
+
+
+class _FromConfig(TrainingCLI):
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        super().add_arguments_to_parser(parser)
+        _add_output_options(parser)
+
+    def instantiate_trainer(self, **kwargs: Any) -> L.Trainer:
+        self.config.predict.trainer.logger = False
+        return super().instantiate_trainer(logger=False, **kwargs)
+
+    def predict(self, model: Task, datamodule: L.LightningDataModule, **_: Any) -> None:
+        _predict(self.trainer, model, self.config.predict, [], datamodule=datamodule)
+
+
+def _file_parser() -> ArgumentParser:
+    parser = Parser(
+        prog="lightning-equi predict",
+        description="Write one row for each scan. With -c in place of --input, predict on a config's test data.",
+    )
+    parser.add_argument("--ckpt_path", type=str, required=True, help="The trained model.")
+    parser.add_argument("--input", type=str, nargs="+", required=True, help="Scan files, folders of them, or patterns.")
+    _add_output_options(parser)
+    parser.add_argument("--cut", action="store_true", help="Take the model's views out of denser scans, and bin their cells.")
+    parser.add_argument("--batch_size", type=int, default=64, help="Scans in a step, on each device.")
+    parser.add_argument("--trainer.accelerator", type=str, default="auto", help="cpu, gpu or auto.")
+    parser.add_argument("--trainer.devices", type=int, default=1, help="Processes on each node.")
+    parser.add_argument("--trainer.num_nodes", type=int, default=1, help="Machines.")
+    parser.add_argument("--trainer.strategy", type=str, default="auto", help="Lightning's strategy.")
+    parser.add_argument("--trainer.enable_progress_bar", type=bool, default=True, help="Show progress.")
+    parser.add_class_arguments(ReadOptions)
+    return parser
+
+
+def _from_files(args: list[str]) -> int:
+    options = _file_parser().parse_args(args)
+    task, refused = load(options.ckpt_path), 0
+    if task.geometry is None:
+        raise InputError(f"The network in {options.ckpt_path} has no geometry to check scans against. Subclass le.Network.")
+    trainer = L.Trainer(logger=False, enable_checkpointing=False, **options.trainer.as_dict())
+
+    def refuse(reason: str) -> None:
+        nonlocal refused
+        refused += 1
+        if trainer.is_global_zero:
+            print(f"refused: {reason}", file=sys.stderr)
+
+    scans = ScanStream(
+        options.input,
+        task.geometry,
+        refuse,
+        ReadOptions(**{name: options[name] for name in vars(ReadOptions())}),
+        options.cut,
+        check_count("batch_size", options.batch_size),
+        lambda: (trainer.global_rank, trainer.world_size),
+    )
+    _predict(trainer, task, options, scans.files, dataloaders=scans)
+    if refused and trainer.is_global_zero:
+        print(f"error: {refused:,} file(s) or scan(s) were refused, for the reasons above.", file=sys.stderr)
+        return 1
+    return 0
+
+
+def run(command: str, args: list[str]) -> int:
+    """Predict. The status is 1 if any scan was refused."""
+    quieten()
+    try:
+        if any(arg.partition("=")[0] in ("-c", "--config") for arg in args):
+            if any(arg.partition("=")[0] == "--input" for arg in args):
+                raise InputError("--input needs no config: the checkpoint holds the model and its scanner. Leave out -c.")
+            _FromConfig(command, args)
+            return 0
+        return _from_files(args)
+    except MisconfigurationException as error:
+        raise InputError(str(error)) from error

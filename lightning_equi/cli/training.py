@@ -1,0 +1,130 @@
+"""``fit``, ``validate`` and ``test``, over LightningCLI."""
+
+import logging
+import os
+import warnings
+from typing import Any
+
+import lightning as L
+import torch
+from jsonargparse import Namespace
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from lightning_equi.configs import config_files
+from lightning_equi.datamodules import SinogramDataModule
+from lightning_equi.errors import InputError
+from lightning_equi.tasks import Task, load
+
+
+def quieten() -> None:
+    """Hide library advice that does not apply here."""
+    for message in (
+        ".*does not have many workers",  # the data are in memory
+        ".*smaller than the logging interval",
+        ".*LightningCLI's args parameter",
+        ".*LeafSpec",
+        ".*configure_optimizers` will be overridden",
+        "Using `DistributedSampler` with the dataloaders",  # ours repeats no sample
+    ):
+        warnings.filterwarnings("ignore", message)
+    warnings.filterwarnings("ignore", module="lightning.pytorch.cli", category=DeprecationWarning)
+    noise = ("Tip:", "TPU available", "The following callbacks returned")
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(lambda record: not any(n in str(record.msg) for n in noise))
+
+
+def expand_presets(args: list[str]) -> list[str]:
+    """Replace each preset's name by its files."""
+    expanded, rest = [], iter(args)
+    for arg in rest:
+        if arg in ("-c", "--config") or arg.startswith("--config="):
+            name = arg.partition("=")[2] or next(rest, "")
+            expanded += [f"--config={file}" for file in config_files(name)]
+        else:
+            expanded.append(arg)
+    return expanded
+
+
+class Parser(LightningArgumentParser):
+    """Leaves out the usage text, which is long enough to bury the error."""
+
+    def print_usage(self, *_: Any, **__: Any) -> None:
+        """Print nothing."""
+
+
+def _geometry_of(operator: Namespace) -> Namespace:
+    return operator.init_args.geometry
+
+
+class TrainingCLI(LightningCLI):
+    """The scanner is written once, under ``data``. Outside ``fit``, the model comes from the checkpoint."""
+
+    def __init__(self, command: str, args: list[str]) -> None:
+        self.command = command
+        if command != "fit" and any(arg.startswith("--model") and not arg.endswith("help") for arg in args):
+            raise InputError(f"{command} takes the model from its checkpoint. Leave out the --model options.")
+        super().__init__(
+            Task,
+            SinogramDataModule,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            seed_everything_default=0,
+            trainer_defaults={"default_root_dir": "runs", "max_epochs": 30, "enable_model_summary": False, "num_sanity_val_steps": 0},
+            parser_class=Parser,
+            parser_kwargs={"prog": "lightning-equi", "default_env": False},
+            load_from_checkpoint_support=False,
+            args=[command, *expand_presets(args)],
+        )
+
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        """Only the command that was asked for, as each parser takes time to build. Checkpoints are never unpickled."""
+        return {self.command: super().subcommands()[self.command] | {"weights_only"}}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        """Hand the data's geometry to the network."""
+        parser.link_arguments("data.init_args.operator", "model.init_args.network.init_args.geometry", _geometry_of)
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would hand the checkpoint's settings to the parser, which imports whatever they name."""
+
+    def before_instantiate_classes(self) -> None:
+        """Refuse a run that lacks its data or its weights."""
+        config = self.config[self.command]
+        if config.get("data") is None:
+            raise InputError("There are no data. Give a preset or a config file with -c.")
+        if self.command != "fit" and not config.ckpt_path:
+            raise InputError(f"{self.command} needs a trained model. Give --ckpt_path, such as runs/version_0/checkpoints/best.ckpt.")
+
+    def instantiate_trainer(self, **kwargs: Any) -> L.Trainer:
+        """Log to CSV files, in a new ``version_N`` folder for each run."""
+        settings = self.config[self.command].trainer
+        if settings.logger is None and not settings.barebones:
+            kwargs["logger"] = CSVLogger(settings.default_root_dir or "runs", name="")
+        elif settings.logger is False:
+            self.save_config_callback = None
+        return super().instantiate_trainer(**kwargs)
+
+    def after_instantiate_classes(self) -> None:
+        """Take the model from the checkpoint."""
+        if self.command != "fit":
+            self.model = load(self.config_init[self.command].ckpt_path)
+            self.config_init[self.command].ckpt_path = None
+
+    def after_fit(self) -> None:
+        """Say how good the model is, and where it is."""
+        folder, best = self.trainer.log_dir, getattr(self.trainer.checkpoint_callback, "best_model_path", "")
+        if self.trainer.is_global_zero and best:
+            scores = ", ".join(f"{name} {float(value):.4g}" for name, value in self.trainer.callback_metrics.items() if name.startswith("val/"))
+            print(f"Last validation: {scores or 'none'}\nBest checkpoint: {os.path.relpath(best)}\nMetrics, config and picture: {folder}")
+
+
+def run(command: str, args: list[str]) -> int:
+    """Parse the options, build everything, and run the trainer."""
+    quieten()
+    torch.set_flush_denormal(True)
+    try:
+        TrainingCLI(command, args)
+    except MisconfigurationException as error:
+        raise InputError(str(error)) from error
+    return 0

@@ -1,0 +1,47 @@
+"""Opening what the user names, and writing without losing anything."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lightning_equi.errors import InputError, MissingFileError
+
+PathLike = str | os.PathLike[str]
+
+
+def existing(path: PathLike) -> Path:
+    """The path, if something is there."""
+    found = Path(path).expanduser()
+    if not found.exists():
+        raise MissingFileError(f"{path}: no such file or folder. Check the path; a relative one starts from {Path.cwd()}.")
+    return found
+
+
+def check_output(path: PathLike, overwrite: bool, inputs: list[Path] | None = None) -> Path:
+    """The path, if writing there destroys nothing that the user has not given up."""
+    target = Path(path).expanduser()
+    if target.is_dir():
+        raise InputError(f"{path} is a folder. Give the output a file name.")
+    if target.exists():
+        if any(source.exists() and target.samefile(source) for source in inputs or []):
+            raise InputError(f"{path} is one of the inputs. Choose another output.")
+        if not overwrite:
+            raise InputError(f"{path} exists already. Choose another output, or pass --overwrite.")
+    return target
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that replaces ``path`` once it is complete and on disk."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+    try:
+        yield partial
+        with partial.open("r+b") as stream:
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,42 @@
+"""The graph that a convolution runs on."""
+
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch_geometric import EdgeIndex
+from torch_geometric.data import Data
+
+
+class KnnGraph(Data):
+    """A bipartite graph in which every target hears ``k`` sources. One graph serves a whole batch.
+
+    Attributes:
+        edge_index: (source, target) pairs sorted by target, ``(2, targets · k)``.
+        edge_attr: Each source as seen from its target, which is what the kernel reads, ``(edges, D)``.
+        edge_weight: The locality window, ``(edges,)``. It sums to one over a target's edges.
+        sources: ``edge_index[0]`` as a table, ``(targets, k)``.
+        by_source: The edges sorted by source, for the backward pass.
+        source_ptr: Where each source starts in ``by_source``, ``(sources + 1,)``.
+    """
+
+    @classmethod
+    def from_table(cls, sources: Tensor, n_sources: int, edge_attr: Tensor, window: Tensor) -> Self:
+        """Build the graph from ``(targets, k)`` sources, ``(targets, k, D)`` attributes and ``(targets, k)`` weights."""
+        n_targets, k = sources.shape
+        pairs = torch.stack([sources.flatten(), torch.arange(n_targets).repeat_interleave(k)])
+        return cls(
+            edge_index=EdgeIndex(pairs, sparse_size=(n_sources, n_targets), sort_order="col").validate(),
+            edge_attr=edge_attr.flatten(0, 1),
+            edge_weight=(window / window.sum(1, keepdim=True).clamp_min(1e-6)).flatten(),
+            sources=pairs[0].view(n_targets, k),
+            by_source=pairs[0].argsort(stable=True),
+            source_ptr=F.pad(pairs[0].bincount(minlength=n_sources).cumsum(0), (1, 0)),
+            num_nodes=max(n_sources, n_targets),
+        )
+
+    def like(self, tensor: Tensor) -> Self:
+        """A copy on the tensor's device, in its precision but never below float32."""
+        dtype = torch.promote_types(tensor.dtype, torch.float32)
+        return self.clone().apply(lambda item: item.to(tensor.device, dtype) if item.is_floating_point() else item.to(tensor.device))

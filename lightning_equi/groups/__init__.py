@@ -1,0 +1,20 @@
+"""Groups of planar maps, and their actions on lines, images and themselves."""
+
+from lightning_equi.groups.base import Group
+from lightning_equi.groups.images import transform_images
+from lightning_equi.groups.lines import both_orientations, line_frames, pull_lines, push_lines
+from lightning_equi.groups.matrices import affine, inverse, rigid
+from lightning_equi.groups.se2 import SE2
+
+__all__ = [
+    "SE2",
+    "Group",
+    "affine",
+    "both_orientations",
+    "inverse",
+    "line_frames",
+    "pull_lines",
+    "push_lines",
+    "rigid",
+    "transform_images",
+]

@@ -1,0 +1,22 @@
+"""The action of planar maps on images."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from lightning_equi.geometry import Grid
+from lightning_equi.groups.matrices import inverse
+
+
+def transform_images(g: Tensor, images: Tensor, grid: Grid, onto: Grid | None = None) -> Tensor:
+    """``(g·x)(u) = x(g⁻¹u)``, interpolated bicubically, and zero outside the image.
+
+    Args:
+        g: One map for each image, ``(B, 3, 3)``.
+        images: ``(B, C, rows, columns)``.
+        grid: Where the images lie.
+        onto: The grid of the result, if it is another.
+    """
+    back = inverse(g).to(images)
+    origins = (onto or grid).centres().to(images) @ back[:, None, :2, :2].mT + back[:, None, None, :2, 2]
+    half = images.new_tensor([grid.extent / 2, -grid.height / 2])
+    return F.grid_sample(images, origins / half, mode="bicubic", align_corners=False)

@@ -1,0 +1,1 @@
+"""Scan files, angle lists and label tables in; images out."""

@@ -1,0 +1,139 @@
+"""What every task shares: checkpoints that stand alone, the optimiser, and safe defaults for the trainer."""
+
+from typing import Any, Self
+
+import lightning as L
+import torch
+from lightning.pytorch.callbacks import ModelCheckpoint, Timer
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+from torch import nn
+
+from lightning_equi.callbacks import AtomicCheckpointIO, BestAndLast
+from lightning_equi.errors import InputError, check_number
+from lightning_equi.files import PathLike
+from lightning_equi.geometry import Geometry
+from lightning_equi.networks import Network
+from lightning_equi.records import Recorded, from_record, to_record
+from lightning_equi.tasks.optimizer import Muon
+
+#: Raise this when old checkpoints need a migration in :func:`_contents`, and keep one of each in ``tests/checkpoints``.
+FORMAT = 1
+_KEY = "lightning_equi"
+
+
+def _contents(checkpoint: Any, source: object) -> dict[str, Any]:
+    contents = checkpoint.get(_KEY) if isinstance(checkpoint, dict) else None
+    if not isinstance(contents, dict):
+        raise InputError(f"{source} was not written by lightning-equi. Give a .ckpt file from one of its runs.")
+    if contents.get("format") != FORMAT:
+        raise InputError(f"{source} has format {contents.get('format')}, and this version reads up to {FORMAT}. Upgrade lightning-equi.")
+    return contents
+
+
+def _is_stock(callback: object) -> bool:
+    """Whether this is the checkpoint callback that a trainer adds when it is given none."""
+    settings = ("state_key", "dirpath", "filename", "save_top_k", "save_last", "save_weights_only")
+    return type(callback) is ModelCheckpoint and all(getattr(callback, s) == getattr(ModelCheckpoint(), s) for s in settings)
+
+
+class Task(L.LightningModule, Recorded):
+    """A network, and how to train it.
+
+    Args:
+        network: Takes sinograms ``(B, 1, views, detectors)``.
+        lr: Peak learning rate. It falls to zero at the trainer's ``max_epochs``, ``max_steps`` or ``max_time``.
+        weight_decay: Decay of the hidden weight matrices.
+    """
+
+    def __init__(self, network: nn.Module, lr: float = 0.03, weight_decay: float = 0.05) -> None:
+        super().__init__()
+        if not isinstance(network, nn.Module):
+            raise InputError(f"network must be a torch module such as le.SinogramNet(...), not {network!r}.")
+        self.network = network
+        self.lr, self.weight_decay = check_number("lr", lr, above=0), check_number("weight_decay", weight_decay, least=0)
+        #: Plain data that training finds out, such as class names. It is saved in checkpoints.
+        self.learned: dict[str, Any] = {}
+
+    @property
+    def geometry(self) -> Geometry | None:
+        """The scanner that the network was built for, if it says."""
+        return getattr(self.network, "geometry", None)
+
+    def check_geometry(self, other: Geometry | None, whose: str) -> None:
+        """Refuse another scanner than the network's."""
+        if self.geometry is not None and other is not None and not self.geometry.same_rays(other):
+            raise InputError(f"The model's geometry is {self.geometry}, but {whose} is {other}. Use one geometry for both.")
+
+    def setup(self, stage: str) -> None:
+        """Check the data's scanner, and make checkpoints atomic."""
+        operator = getattr(getattr(self.trainer, "datamodule", None), "operator", None)
+        self.check_geometry(getattr(operator, "geometry", None), "the data's")
+        if type(self.trainer.strategy.checkpoint_io) is TorchCheckpointIO:
+            self.trainer.strategy.checkpoint_io = AtomicCheckpointIO()
+
+    def configure_callbacks(self) -> list[L.Callback]:
+        """Keep the best and the last checkpoint, unless the user has chosen otherwise."""
+        return [BestAndLast()] if [_is_stock(callback) for callback in self.trainer.checkpoint_callbacks] == [True] else []
+
+    def configure_optimizers(self) -> Muon:
+        """Muon for the matrices that the network names, and Adam for the rest."""
+        matrices = self.network.hidden_matrices() if isinstance(self.network, Network) else []
+        others = [p for p in self.parameters() if not any(p is matrix for matrix in matrices)]
+        return Muon(matrices, others, self.lr, self.weight_decay)
+
+    def on_train_start(self) -> None:
+        """A loaded task comes in eval mode, and Lightning would leave it so."""
+        if not self.training:
+            self.train()
+        self._total_steps = self.trainer.estimated_stepping_batches
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        """Set the learning rate by whichever of the trainer's limits is nearest."""
+        progress = self.global_step / self._total_steps if self._total_steps > 0 else 0.0
+        for timer in self.trainer.callbacks:  # type: ignore[attr-defined]
+            if isinstance(timer, Timer) and (left := timer.time_remaining()) is not None:
+                progress = max(progress, self.trainer.strategy.broadcast(timer.time_elapsed() / max(timer.time_elapsed() + left, 1e-9)))
+        for optimizer in self.trainer.optimizers:
+            if isinstance(optimizer, Muon):
+                optimizer.set_progress(progress)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Add what rebuilds the task."""
+        checkpoint[_KEY] = {"format": FORMAT, "task": to_record(self), "geometry": to_record(self.geometry), "learned": self.learned}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Refuse weights that were made for another scanner or network."""
+        contents = _contents(checkpoint, "The checkpoint")
+        self.check_geometry(from_record(contents["geometry"]), "the checkpoint's")
+        saved, own = contents["task"]["args"].get("network"), to_record(self.network)
+        if saved and saved["args"] and own["args"]:
+            differing = [name for name, value in saved["args"].items() if name != "geometry" and repr(own["args"].get(name)) != repr(value)]
+            if differing:
+                raise InputError(f"The checkpoint's network has another {' and '.join(differing)}. Use its run's config.yaml, or le.load.")
+        self.learned = contents["learned"]
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **replacements: Any) -> Self:  # type: ignore[override]
+        """The same as :func:`load`."""
+        task = load(checkpoint_path, **replacements)
+        if not isinstance(task, cls):
+            raise InputError(f"{checkpoint_path} holds a {type(task).__name__}, not a {cls.__name__}. Use le.load.")
+        return task if map_location is None else task.to(map_location)
+
+
+def load(path: PathLike, **replacements: Any) -> Task:
+    """Rebuild a task from its checkpoint alone, on the CPU and in eval mode. The file cannot import or run anything.
+
+    Args:
+        path: The checkpoint.
+        **replacements: Arguments of the task to use in place of the saved ones, such as ``lr`` or ``network``.
+    """
+    checkpoint = AtomicCheckpointIO().load_checkpoint(path)
+    task = from_record(_contents(checkpoint, path)["task"], **replacements)
+    if not isinstance(task, Task):
+        raise InputError(f"{path} does not hold a task. Give a .ckpt file from a run of lightning-equi.")
+    task.on_load_checkpoint(checkpoint)
+    if any(value.dtype == torch.float64 for name, value in checkpoint["state_dict"].items() if name in dict(task.named_parameters())):
+        task.double()
+    task.load_state_dict(checkpoint["state_dict"])
+    return task.eval()
