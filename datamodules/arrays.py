@@ -55,7 +55,10 @@ class _FromArrays(LabelledDataModule):
 
         targets, objects, names = column("targets"), column("objects"), column("names")
         if targets is None:
-            raise InputError(f"{source} comes with no targets. Give them, or save both with np.savez(file, {self.key}=..., targets=...).")
+            raise InputError(
+                f"{source} comes with no targets. "
+                f"Give them, or save both with np.savez(file, {self.key}=..., targets=...)."
+            )
         labels = [f"{source}[{i}]" for i in range(len(sinograms))] if names is None else names.astype(str).tolist()
         samples = Samples(sinograms, self.encode(targets, len(sinograms), source), labels)
         if split == "test":
@@ -69,7 +72,7 @@ class ArrayDataModule(_FromArrays):
 
     Args:
         operator: The scanner that made the sinograms.
-        sinograms: Line integrals, ``(N, views, detectors)``. An ``.npz`` file may also hold ``targets`` and ``objects``.
+        sinograms: Line integrals, ``(N, views, detectors)``. An ``.npz`` file may also hold the next two.
         targets: ``(N,)`` or ``(N, outputs)``.
         objects: For each scan, the object that it shows. Scans of one object stay on one side of the split.
         test_sinograms: For ``test`` and ``predict``.

@@ -19,7 +19,12 @@ from lightning_equi.seeds import derive_seed
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
-NEEDED: dict[str, tuple[Split, ...]] = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",), "predict": ("test",)}
+NEEDED: dict[str, tuple[Split, ...]] = {
+    "fit": ("train", "val"),
+    "validate": ("val",),
+    "test": ("test",),
+    "predict": ("test",),
+}
 
 
 class _Named(Dataset[tuple[Tensor, list[str]]]):
@@ -59,7 +64,9 @@ class SinogramDataModule(L.LightningDataModule, ABC):
     ) -> None:
         super().__init__()
         if not isinstance(operator, RayTransform):
-            raise InputError(f"operator must be a RayTransform, not {type(operator).__name__}. Pass le.RayTransform(geometry).")
+            raise InputError(
+                f"operator must be a RayTransform, not {type(operator).__name__}. Pass le.RayTransform(geometry)."
+            )
         if not isinstance(noise, Noise | None):
             raise InputError(f"noise must be an object such as GaussianNoise(sigma), not {noise!r}.")
         self.operator, self.noise, self.fresh_noise = operator, noise, fresh_noise
@@ -94,19 +101,25 @@ class SinogramDataModule(L.LightningDataModule, ABC):
     def check_fits(self, n_samples: int) -> None:
         """Refuse more sinograms than the memory holds."""
         rays = np.prod(self.operator.geometry.sinogram_shape)
-        check_memory(f"A data set of {n_samples:,} sinograms", 8.0 * n_samples * rays, "Use fewer samples, or bin the cells.")
+        check_memory(
+            f"A data set of {n_samples:,} sinograms", 8.0 * n_samples * rays, "Use fewer samples, or bin the cells."
+        )
 
     def project(self, images: Tensor) -> Tensor:
         """Sinograms of ``(N, 1, rows, columns)`` images, a few at a time."""
         self.check_fits(len(images))
         with torch.no_grad():
-            return torch.cat([self.operator(part) for part in images.split(max(1, (1 << 22) // images.shape[1:].numel()))])
+            return torch.cat(
+                [self.operator(part) for part in images.split(max(1, (1 << 22) // images.shape[1:].numel()))]
+            )
 
     def setup(self, stage: str) -> None:
         """Load and check the stage's data before anything trains."""
         for split in NEEDED[stage]:
             if not len(self.samples(split)) and (stage, split) != ("fit", "val"):
-                raise InputError(f"{type(self).__name__} has no {split} data. Give it some; its --help lists the arguments.")
+                raise InputError(
+                    f"{type(self).__name__} has no {split} data. Give it some; its --help lists the arguments."
+                )
 
     def _ranks(self) -> tuple[int, int]:
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
@@ -117,7 +130,9 @@ class SinogramDataModule(L.LightningDataModule, ABC):
     def _loader(self, dataset: Dataset[Any], batches: OrderedBatches) -> DataLoader[Any]:
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         workers = self.num_workers
-        return ResumableLoader(dataset, None, sampler=batches, num_workers=workers, persistent_workers=workers > 0, pin_memory=on_gpu)
+        return ResumableLoader(
+            dataset, None, sampler=batches, num_workers=workers, persistent_workers=workers > 0, pin_memory=on_gpu
+        )
 
     def _ordered(self, split: Split, dataset: Dataset[Any]) -> DataLoader[Any]:
         return self._loader(dataset, OrderedBatches(len(self.samples(split)), self.batch_size, *self._ranks()))
@@ -125,7 +140,9 @@ class SinogramDataModule(L.LightningDataModule, ABC):
     def train_dataloader(self) -> DataLoader[Any]:
         """Shuffled ``(sinograms, targets)``."""
         samples, seed = self.samples("train"), self.split_seed("train", 1)
-        return self._loader(samples, ShuffledBatches(len(samples), self.batch_size, *self._ranks(), seed, self._trained))
+        return self._loader(
+            samples, ShuffledBatches(len(samples), self.batch_size, *self._ranks(), seed, self._trained)
+        )
 
     def val_dataloader(self) -> DataLoader[Any] | list[DataLoader[Any]]:
         """``(sinograms, targets)``, if there are validation data."""

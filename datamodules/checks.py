@@ -10,11 +10,16 @@ from lightning_equi.geometry import Geometry, Grid, RaySet
 
 def _finite(array: np.ndarray, what: str, source: str) -> Tensor:
     if array.dtype.kind not in "fiub":
-        raise InputError(f"{source}: {what} must be real numbers, not {array.dtype}. Class names need le.Classification.")
+        raise InputError(
+            f"{source}: {what} must be real numbers, not {array.dtype}. Class names need le.Classification."
+        )
     with np.errstate(over="ignore"):
         tensor = torch.from_numpy(np.array(array, np.float32, order="C"))
     if len(bad := (~tensor.isfinite()).flatten(1).any(1).nonzero()):
-        raise InputError(f"{source}: {what} hold NaN or infinity in {len(bad)} sample(s), first in sample {int(bad[0])}. Repair or remove them.")
+        raise InputError(
+            f"{source}: {what} hold NaN or infinity in {len(bad)} sample(s), first in sample {int(bad[0])}. "
+            "Repair or remove them."
+        )
     return tensor
 
 
@@ -39,14 +44,18 @@ def as_images(array: np.ndarray, grid: Grid, source: str) -> Tensor:
     """``(N, 1, rows, columns)`` float32."""
     shaped = _with_channel(array, "images", "rows, columns", source)
     if shaped.shape[2:] != grid.shape:
-        raise InputError(f"{source}: images are {array.shape}, but the grid is {grid.shape}. Set the grid's shape to theirs.")
+        raise InputError(
+            f"{source}: images are {array.shape}, but the grid is {grid.shape}. Set the grid's shape to theirs."
+        )
     return _finite(shaped, "images", source)
 
 
 def check_length(array: np.ndarray, n: int, what: str, source: str) -> None:
     """There must be one entry for each of ``n`` samples."""
     if array.ndim not in (1, 2) or len(array) != n:
-        raise InputError(f"{source}: {what} are {array.shape}, but there are {n} samples. Give one row for each sample.")
+        raise InputError(
+            f"{source}: {what} are {array.shape}, but there are {n} samples. Give one row for each sample."
+        )
 
 
 def as_values(array: np.ndarray, n: int, source: str) -> Tensor:

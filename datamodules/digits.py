@@ -57,11 +57,15 @@ class DigitsDataModule(SinogramDataModule):
         super().__init__(operator, **kwargs)
         self.variant, self.test_variant = variant, test_variant or variant
         if not {self.variant, self.test_variant} <= set(get_args(Variant)):
-            raise InputError(f"A variant is one of {', '.join(get_args(Variant))}, not {variant!r} and {test_variant!r}.")
+            raise InputError(
+                f"A variant is one of {', '.join(get_args(Variant))}, not {variant!r} and {test_variant!r}."
+            )
         self.n_train, self.n_val = check_count("n_train", n_train), check_count("n_val", n_val, least=0)
         self.n_test = check_count("n_test", n_test, least=0)
         if n_train + n_val > 60_000 or n_test > 10_000:
-            raise InputError("MNIST has 60,000 digits for n_train and n_val together, and 10,000 for n_test. Ask for fewer.")
+            raise InputError(
+                "MNIST has 60,000 digits for n_train and n_val together, and 10,000 for n_test. Ask for fewer."
+            )
         self.root, self.download = Path(root or _CACHE).expanduser(), root is None if download is None else download
 
     def prepare_data(self) -> None:
@@ -72,7 +76,9 @@ class DigitsDataModule(SinogramDataModule):
     def load(self, split: Split) -> Samples:
         """Pose and project one split."""
         images, labels = mnist.read(self.root, "t10k" if split == "test" else "train")
-        part = {"train": slice(self.n_train), "val": slice(len(labels) - self.n_val, None), "test": slice(self.n_test)}[split]
+        part = {"train": slice(self.n_train), "val": slice(len(labels) - self.n_val, None), "test": slice(self.n_test)}[
+            split
+        ]
         digits, grid = torch.tensor(images[part, None]), self.operator.geometry.grid
         self.check_fits(len(digits))
         poses = _poses(self.test_variant if split == "test" else self.variant, len(digits), self.split_seed(split, 2))

@@ -19,7 +19,9 @@ from lightning_equi.operators import RayTransform
 def subset(samples: Samples, chosen: np.ndarray) -> Samples:
     """The samples where a mask is true."""
     index = np.flatnonzero(chosen)
-    return Samples(samples.sinograms[index], samples.targets[index], samples.names and [samples.names[i] for i in index])
+    return Samples(
+        samples.sinograms[index], samples.targets[index], samples.names and [samples.names[i] for i in index]
+    )
 
 
 class LabelledDataModule(SinogramDataModule):
@@ -60,18 +62,26 @@ class LabelledDataModule(SinogramDataModule):
             return as_values(targets, n, source)
         check_length(targets, n, "targets", source)
         if targets.size != n:
-            raise InputError(f"{source}: targets are {targets.shape}, but a class is one name or index. For one-hot rows, use argmax.")
+            raise InputError(
+                f"{source}: targets are {targets.shape}, but a class is one name or index. "
+                "For one-hot rows, use argmax."
+            )
         if targets.dtype.kind not in "SU":
             indices = as_values(targets, n, source)[:, 0]
             if ((indices < 0) | (indices != indices.round())).any():
-                raise InputError(f"{source}: classes must be names or whole numbers from 0. To predict values, use le.Regression.")
+                raise InputError(
+                    f"{source}: classes must be names or whole numbers from 0. To predict values, use le.Regression."
+                )
             return indices.long()
         names = [" ".join(name.split()) for name in targets.ravel().astype(str).tolist()]
         spelling = {name.casefold(): name for name in reversed(names)}
         self.classes = self._task("classes") or self.classes or sorted(spelling.values(), key=natural_order)
         index = {name.casefold(): number for number, name in enumerate(self.classes)}
         if unknown := [name for key, name in spelling.items() if key not in index]:
-            raise InputError(f"{source}: the class {unknown[0]!r} is not one of the model's {self.classes}. Correct it, or train anew.")
+            raise InputError(
+                f"{source}: the class {unknown[0]!r} is not one of the model's {self.classes}. "
+                "Correct it, or train anew."
+            )
         return torch.tensor([index[name.casefold()] for name in names], dtype=torch.long)
 
     def held_out(self, samples: Samples, objects: np.ndarray) -> np.ndarray:

@@ -42,7 +42,9 @@ class ShuffledBatches(OrderedBatches):
     That number is in every checkpoint, so a resumed run goes on with the very next batch, even within an epoch.
     """
 
-    def __init__(self, n_samples: int, batch_size: int, rank: int, world_size: int, seed: int, trained: Callable[[], int | None]) -> None:
+    def __init__(
+        self, n_samples: int, batch_size: int, rank: int, world_size: int, seed: int, trained: Callable[[], int | None]
+    ) -> None:
         super().__init__(n_samples, batch_size, rank, world_size)
         self.seed, self.trained, self.shuffle = seed, trained, True
 

@@ -45,7 +45,9 @@ def download(folder: Path) -> None:
                     partial.write_bytes(response.read())
                     _verified(partial, name, True, url)
             except OSError as error:
-                raise MissingFileError(f"MNIST could not be downloaded ({url}: {error}). Set `root` to a folder with its four files.") from error
+                raise MissingFileError(
+                    f"MNIST could not be downloaded ({url}: {error}). Set `root` to a folder with its four files."
+                ) from error
 
 
 def read(folder: Path, prefix: str) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +55,8 @@ def read(folder: Path, prefix: str) -> tuple[np.ndarray, np.ndarray]:
     arrays = []
     for name, header in ((f"{prefix}-images-idx3-ubyte", 16), (f"{prefix}-labels-idx1-ubyte", 8)):
         if (file := _find(folder, name)) is None:
-            raise MissingFileError(f"{folder} has no {name}.gz. Set `root` to MNIST's folder, or set `download` to true.")
+            raise MissingFileError(
+                f"{folder} has no {name}.gz. Set `root` to MNIST's folder, or set `download` to true."
+            )
         arrays.append(np.frombuffer(_verified(file, name, file.suffix == ".gz", file), np.uint8, offset=header))
     return arrays[0].reshape(-1, 28, 28), arrays[1]

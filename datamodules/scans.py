@@ -56,11 +56,16 @@ class ScansDataModule(LabelledDataModule):
         if self.wants_classes(not table.all_numbers()):
             targets = self.encode(table.names(), len(table.files), table.source)
         else:
-            targets, self.target_names = self.encode(table.values(), len(table.files), table.source), list(table.columns)
+            targets, self.target_names = (
+                self.encode(table.values(), len(table.files), table.source),
+                list(table.columns),
+            )
         sides: dict[str, str] = {}
         for item, side in zip(table.objects, table.splits, strict=True):
             if side and sides.setdefault(item, side) != side:
-                raise InputError(f"{table.source}: the object {item!r} is in both {sides[item]} and {side}. Keep it on one side.")
+                raise InputError(
+                    f"{table.source}: the object {item!r} is in both {sides[item]} and {side}. Keep it on one side."
+                )
 
         parts, names = [], []
         quiet = self.trainer is not None and not self.trainer.is_global_zero
@@ -113,7 +118,9 @@ class DenseScansDataModule(ScansDataModule):
         self.check_fits(len(views) * len(found.rows))
         self._cuts[file] = views, len(found.rows)
         starts = np.degrees(np.asarray(found.angles)[views[:, 0]])
-        names = [f"[{row}]@{start:g}°" if found.n_rows > 1 else f"@{start:g}°" for row in found.rows for start in starts]
+        names = [
+            f"[{row}]@{start:g}°" if found.n_rows > 1 else f"@{start:g}°" for row in found.rows for start in starts
+        ]
         return found.sinogram[:, views].reshape(-1, *self.operator.geometry.sinogram_shape), names
 
     def divide(self, samples: Samples, files: list[Path], objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

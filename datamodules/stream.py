@@ -33,7 +33,11 @@ def expand(inputs: list[str]) -> Iterator[str]:
         path = Path(name)
         if path.is_dir() and not _is_one_scan(path):
             visible = [entry for entry in path.iterdir() if not entry.name.startswith(".")]
-            found = [str(entry) for entry in visible if entry.suffix.lower() in SUFFIXES or (entry.is_dir() and _is_one_scan(entry))]
+            found = [
+                str(entry)
+                for entry in visible
+                if entry.suffix.lower() in SUFFIXES or (entry.is_dir() and _is_one_scan(entry))
+            ]
         else:
             found = [] if path.exists() else glob.glob(name)  # noqa: PTH207 - Path.glob takes no absolute pattern
         yield from sorted(found, key=tiff.natural_order) or [name]
@@ -84,9 +88,15 @@ class ScanStream:
                 self.geometry.check_shape(shape, file)
             as_sinograms(chunk[:0], self.geometry, file)
             if not shape[0] or (names is not None and names.shape != shape[:1]):
-                raise InputError(f"{file} holds {shape[0]} scans{'' if names is None else f' and {names.size} names'}. Save it again.")
+                raise InputError(
+                    f"{file} holds {shape[0]} scans{'' if names is None else f' and {names.size} names'}. "
+                    "Save it again."
+                )
             for sinogram in chunk:
-                yield f"{file}[{index}]" if names is None else str(names[index]), sinogram.reshape(self.geometry.sinogram_shape)
+                yield (
+                    f"{file}[{index}]" if names is None else str(names[index]),
+                    sinogram.reshape(self.geometry.sinogram_shape),
+                )
                 index += 1
 
     def _from_scan(self, file: str) -> Named:
@@ -114,5 +124,7 @@ class ScanStream:
         scans = self._scans()
         while step := list(itertools.islice(scans, self.batch_size * world_size)):
             mine = share(step, rank, world_size)
-            batch = np.array([sinogram for _, sinogram in mine], np.float32).reshape(-1, 1, *self.geometry.sinogram_shape)
+            batch = np.array([sinogram for _, sinogram in mine], np.float32).reshape(
+                -1, 1, *self.geometry.sinogram_shape
+            )
             yield torch.from_numpy(batch), [name for name, _ in mine]

@@ -83,7 +83,9 @@ class TubesDataModule(SinogramDataModule):
             return Samples(sinograms, as_values(load_array(file, "targets"), len(sinograms), str(file)))
         simulate = functools.partial(_simulate, self.operator, self.exact, self.split_seed(split, 2))
         per_tube = len(geometry.rays()) + 720 if self.exact else geometry.grid.centres().numel()
-        parts = [simulate(0, part.tolist()) for part in torch.arange(self.sizes[split]).split(max(1, (1 << 20) // per_tube))]
+        parts = [
+            simulate(0, part.tolist()) for part in torch.arange(self.sizes[split]).split(max(1, (1 << 20) // per_tube))
+        ]
         sinograms, targets = (torch.cat(column) for column in zip(*parts, strict=True))
         if self.unlimited and split == "train":
             return _Unlimited(sinograms, targets, simulate=simulate)

@@ -15,7 +15,9 @@ def existing(path: PathLike) -> Path:
     """The path, if something is there."""
     found = Path(path).expanduser()
     if not found.exists():
-        raise MissingFileError(f"{path}: no such file or folder. Check the path; a relative one starts from {Path.cwd()}.")
+        raise MissingFileError(
+            f"{path}: no such file or folder. Check the path; a relative one starts from {Path.cwd()}."
+        )
     return found
 
 

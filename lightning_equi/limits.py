@@ -14,4 +14,6 @@ def check_memory(what: str, n_bytes: float, remedy: str) -> None:
     """Refuse a job whose estimate exceeds this machine's memory."""
     total = psutil.virtual_memory().total
     if n_bytes > total:
-        raise InputError(f"{what} needs about {n_bytes / 1e9:,.1f} GB, but this machine has {total / 1e9:.1f} GB. {remedy}")
+        raise InputError(
+            f"{what} needs about {n_bytes / 1e9:,.1f} GB, but this machine has {total / 1e9:.1f} GB. {remedy}"
+        )

@@ -22,10 +22,12 @@ def import_astra(*, cuda: bool) -> Any:
         import astra
     except ImportError as error:
         raise BackendError(
-            'ASTRA is not installed. Run: pip install "astra-toolbox>=2.5" (Linux and Windows on x86), or use TorchBackend.'
+            'ASTRA is not installed. Run: pip install "astra-toolbox>=2.5" (x86 Linux or Windows), or use TorchBackend.'
         ) from error
     if cuda and not (torch.cuda.is_available() and astra.use_cuda()):
-        raise BackendError("This backend needs a CUDA GPU, and none is usable here. TorchBackend and AstraBackend run on the CPU.")
+        raise BackendError(
+            "This backend needs a CUDA GPU, and none is usable here. TorchBackend and AstraBackend run on the CPU."
+        )
     return astra
 
 
@@ -90,7 +92,9 @@ class AstraProjector:
         self.geometry, self.device = geometry, device
         grid, vectors, is_fan = geometry.grid, view_vectors(geometry), isinstance(geometry, FanBeam)
         self.data_shape = (len(vectors), geometry.sinogram_shape[0] * geometry.sinogram_shape[1] // len(vectors))
-        volume = astra.create_vol_geom(*grid.shape, -grid.extent / 2, grid.extent / 2, -grid.height / 2, grid.height / 2)
+        volume = astra.create_vol_geom(
+            *grid.shape, -grid.extent / 2, grid.extent / 2, -grid.height / 2, grid.height / 2
+        )
         views = astra.create_proj_geom("fanflat_vec" if is_fan else "parallel_vec", self.data_shape[1], vectors.numpy())
         if device.type == "cuda":
             self.id = astra.create_projector("cuda", views, volume, options={"GPUindex": device.index})

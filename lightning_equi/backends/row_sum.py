@@ -26,7 +26,9 @@ class RowSum:
         matrix_entries: Up to this size the map is kept as a sparse matrix, and above it recomputed at each call.
     """
 
-    def __init__(self, points: Tensor, maps: Tensor, width: int, device: torch.device, matrix_entries: int = MATRIX_ENTRIES) -> None:
+    def __init__(
+        self, points: Tensor, maps: Tensor, width: int, device: torch.device, matrix_entries: int = MATRIX_ENTRIES
+    ) -> None:
         self.points, self.maps, self.width = points.to(device), maps.to(device), width
         self.stored = 0 < 2 * len(points) * len(maps) <= min(matrix_entries, 2**31 - 1)
         self._matrices: dict[tuple[torch.dtype, bool], Tensor] = {}
@@ -83,7 +85,11 @@ class RowSum:
         for _, index, weights in self._taps():
             values, columns = weights.to("cpu", dtype).numpy(), index.int().cpu().numpy()
             starts = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
-            parts.append(scipy.sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(values), len(self.maps) * self.width)))
+            parts.append(
+                scipy.sparse.csr_array(
+                    (values.ravel(), columns.ravel(), starts), (len(values), len(self.maps) * self.width)
+                )
+            )
             parts[-1].eliminate_zeros()
         matrix = scipy.sparse.vstack(parts, format="csr")
         matrix = matrix.T.tocsr() if transpose else matrix

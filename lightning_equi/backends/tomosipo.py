@@ -20,7 +20,8 @@ def import_tomosipo() -> Any:
         import tomosipo.torch_support
     except ImportError as error:
         raise BackendError(
-            "tomosipo is not installed. Run: pip install git+https://github.com/cicwi/tomosipo.git, or use TorchBackend."
+            "tomosipo is not installed. Run: pip install git+https://github.com/cicwi/tomosipo.git, or use "
+            "TorchBackend."
         ) from error
     return tomosipo
 
@@ -74,6 +75,6 @@ class TomosipoProjector:
         return sinograms.view(-1, *self.geometry.sinogram_shape)
 
     def backproject(self, sinograms: Tensor) -> Tensor:
-        """tomosipo's back-projection."""
+        """The library's own back-projection."""
         data = sinograms.reshape(-1, *self.operator.range_shape)
         return each_slice(self.operator.T, data, self.operator.domain_shape, self.device)[:, 0].flip(1)

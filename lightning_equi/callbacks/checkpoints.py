@@ -39,7 +39,8 @@ class AtomicCheckpointIO(TorchCheckpointIO):
             return super().load_checkpoint(source, map_location, weights_only is not False)
         except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, KeyError, IndexError, ValueError) as error:
             raise InputError(
-                f"{path} cannot be opened as a checkpoint: it is damaged, another kind of file, or holds Python objects, "
+                f"{path} cannot be opened as a checkpoint: it is damaged, another kind of file, or holds Python "
+                "objects, "
                 "which are unsafe to load. Give a .ckpt file that lightning-equi wrote."
             ) from error
 
@@ -53,7 +54,9 @@ class BestAndLast(ModelCheckpoint):
         every_n_steps: Also save ``last.ckpt`` after every so many steps.
     """
 
-    def __init__(self, dirpath: str | Path | None = None, monitor: str = "val/loss", every_n_steps: int | None = None) -> None:
+    def __init__(
+        self, dirpath: str | Path | None = None, monitor: str = "val/loss", every_n_steps: int | None = None
+    ) -> None:
         super().__init__(dirpath, filename="best", monitor=monitor, save_on_train_epoch_end=False)
         self.every_n_steps = every_n_steps
         self._last_path, self._last_step = "", -1
@@ -63,15 +66,21 @@ class BestAndLast(ModelCheckpoint):
             return
         if not self._last_path:
             names = (str(Path(str(self.dirpath), f"last-v{n}.ckpt" if n else "last.ckpt")) for n in itertools.count())
-            self._last_path = next(name for name in names if name == self.last_model_path or not self.file_exists(name, trainer))
+            self._last_path = next(
+                name for name in names if name == self.last_model_path or not self.file_exists(name, trainer)
+            )
         self.last_model_path, self._last_step = self._last_path, trainer.global_step
         if not self.best_k_models:  # nothing was validated, so the last is the best there is
             self.best_model_path = self._last_path
-        trainer.save_checkpoint(self._last_path)
+        trainer.save_checkpoint(self._last_path, weights_only=False)
 
     def on_train_batch_end(self, trainer: L.Trainer, *_: Any, **__: Any) -> None:
         """Save within an epoch, if asked to."""
-        if self.every_n_steps and trainer.global_step % self.every_n_steps == 0 and trainer.global_step != self._last_step:
+        if (
+            self.every_n_steps
+            and trainer.global_step % self.every_n_steps == 0
+            and trainer.global_step != self._last_step
+        ):
             self._save_last(trainer)
 
     def on_train_epoch_end(self, trainer: L.Trainer, pl_module: L.LightningModule) -> None:

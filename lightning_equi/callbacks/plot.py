@@ -18,7 +18,9 @@ _MOST_PANELS = 8
 def _scatter(predicted: Tensor, truth: Tensor, names: list[str]) -> Figure:
     n = min(truth.shape[1], _MOST_PANELS)
     figure = Figure(figsize=(4 * n, 4.2), layout="constrained")
-    for axes, guess, value, name in zip(figure.subplots(1, n, squeeze=False)[0], predicted.T, truth.T, names, strict=False):
+    for axes, guess, value, name in zip(
+        figure.subplots(1, n, squeeze=False)[0], predicted.T, truth.T, names, strict=False
+    ):
         axes.scatter(value, guess, s=5, alpha=0.4, linewidths=0)
         axes.axline((float(value[0]), float(value[0])), slope=1, color="black", linewidth=0.8)
         axes.set_title(f"{name}: RMSE {(guess - value).square().mean().sqrt():.3g}", parse_math=False)
@@ -46,7 +48,9 @@ class PredictionPlot(L.Callback):
         self._best: tuple[Tensor, Tensor] | None = None
         self._best_loss, self._count = math.inf, 0
 
-    def on_validation_batch_end(self, trainer: L.Trainer, pl_module: L.LightningModule, outputs: Any, *_: Any, **__: Any) -> None:
+    def on_validation_batch_end(
+        self, trainer: L.Trainer, pl_module: L.LightningModule, outputs: Any, *_: Any, **__: Any
+    ) -> None:
         """Keep the step's predictions."""
         if self._count < _MOST_SAMPLES and isinstance(outputs, dict) and "prediction" in outputs:
             self._batches.append((outputs["prediction"].float().cpu(), outputs["target"].cpu()))
@@ -57,7 +61,11 @@ class PredictionPlot(L.Callback):
     def _collect(self) -> tuple[Tensor, Tensor] | None:
         batches = [batch for part in gather_objects(self._batches) for batch in part]
         self._batches, self._count = [], 0
-        return (torch.cat([batch[0] for batch in batches]), torch.cat([batch[1] for batch in batches])) if batches else None
+        return (
+            (torch.cat([batch[0] for batch in batches]), torch.cat([batch[1] for batch in batches]))
+            if batches
+            else None
+        )
 
     def _draw(self, trainer: L.Trainer, task: Any, data: tuple[Tensor, Tensor] | None, split: str) -> None:
         folder = trainer.log_dir  # all ranks must ask

@@ -34,7 +34,9 @@ class PredictionWriter(L.Callback):
         self._open = ExitStack()
         self._writer: Any = None
 
-    def on_predict_batch_end(self, trainer: L.Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any) -> None:
+    def on_predict_batch_end(
+        self, trainer: L.Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
+    ) -> None:
         """Append the step's rows from all ranks. A batch ``(sinograms, names)`` names its rows."""
         table = pl_module.tabulate(outputs.float().cpu(), self.coverage)
         has_names = isinstance(batch, list | tuple) and len(batch) > 1 and isinstance(batch[1], list | tuple)
@@ -46,7 +48,9 @@ class PredictionWriter(L.Callback):
     def _write(self, header: list[str], rows: list[tuple[Any, ...]]) -> None:
         if self._writer is None:
             partial = self._open.enter_context(atomic(check_output(self.output, self.overwrite)))
-            stream = self._open.enter_context(partial.open("w", newline="", encoding="utf-8", errors="backslashreplace"))
+            stream = self._open.enter_context(
+                partial.open("w", newline="", encoding="utf-8", errors="backslashreplace")
+            )
             self._writer, self.count = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC), 0
             self._writer.writerow(map(_cell, header))
         for name, *values in rows:

@@ -20,7 +20,8 @@ def _usage() -> str:
 
     commands = "\n".join(f"  {name:<13}{summary}" for name, (_, summary) in _COMMANDS.items())
     return (
-        f"usage: lightning-equi COMMAND [options]\n\nLearn from sparse X-ray measurements with symmetry.\n\n{commands}\n\n"
+        "usage: lightning-equi COMMAND [options]\n\nLearn from sparse X-ray measurements with "
+        f"symmetry.\n\n{commands}\n\n"
         f"presets: {', '.join(preset_names())}\n\n"
         "Start with `lightning-equi fit -c tubes`. `lightning-equi COMMAND --help` lists a command's options."
     )
@@ -34,7 +35,10 @@ def main(argv: list[str] | None = None) -> int:
         return 0
     if not args or args[0] not in _COMMANDS:
         asked = args[:1] in (["-h"], ["--help"])
-        print(_usage() + ("" if asked or not args else f"\n\nerror: {args[0]!r} is not a command."), file=sys.stdout if asked else sys.stderr)
+        print(
+            _usage() + ("" if asked or not args else f"\n\nerror: {args[0]!r} is not a command."),
+            file=sys.stdout if asked else sys.stderr,
+        )
         return 0 if asked else 2
     try:
         return importlib.import_module(f"{__name__}.{_COMMANDS[args[0]][0]}").run(args[0], args[1:])

@@ -27,7 +27,10 @@ def _add_output_options(parser: ArgumentParser) -> None:
 def _predict(trainer: L.Trainer, task: Task, options: Namespace, inputs: list[str], **data: Any) -> None:
     check_output(options.output, options.overwrite, [Path(name) for name in (*inputs, options.ckpt_path) if name])
     if isinstance(task, Regression) and task.half_width(options.coverage) is None and trainer.is_global_zero:
-        print("These weights were saved without a validation, so there are no intervals. best.ckpt has them.", file=sys.stderr)
+        print(
+            "These weights were saved without a validation, so there are no intervals. best.ckpt has them.",
+            file=sys.stderr,
+        )
     writer = PredictionWriter(options.output, options.coverage, options.overwrite)
     trainer.callbacks.append(writer)  # type: ignore[attr-defined]
     trainer.predict(task, return_predictions=False, **data)
@@ -56,7 +59,9 @@ def _file_parser() -> ArgumentParser:
     parser.add_argument("--ckpt_path", type=str, required=True, help="The trained model.")
     parser.add_argument("--input", type=str, nargs="+", required=True, help="Scan files, folders of them, or patterns.")
     _add_output_options(parser)
-    parser.add_argument("--cut", action="store_true", help="Take the model's views out of denser scans, and bin their cells.")
+    parser.add_argument(
+        "--cut", action="store_true", help="Take the model's views out of denser scans, and bin their cells."
+    )
     parser.add_argument("--batch_size", type=int, default=64, help="Scans in a step, on each device.")
     parser.add_argument("--trainer.accelerator", type=str, default="auto", help="cpu, gpu or auto.")
     parser.add_argument("--trainer.devices", type=int, default=1, help="Processes on each node.")
@@ -71,7 +76,9 @@ def _from_files(args: list[str]) -> int:
     options = _file_parser().parse_args(args)
     task, refused = load(options.ckpt_path), 0
     if task.geometry is None:
-        raise InputError(f"The network in {options.ckpt_path} has no geometry to check scans against. Subclass le.Network.")
+        raise InputError(
+            f"The network in {options.ckpt_path} has no geometry to check scans against. Subclass le.Network."
+        )
     trainer = L.Trainer(logger=False, enable_checkpointing=False, **options.trainer.as_dict())
 
     def refuse(reason: str) -> None:
@@ -102,7 +109,9 @@ def run(command: str, args: list[str]) -> int:
     try:
         if any(arg.partition("=")[0] in ("-c", "--config") for arg in args):
             if any(arg.partition("=")[0] == "--input" for arg in args):
-                raise InputError("--input needs no config: the checkpoint holds the model and its scanner. Leave out -c.")
+                raise InputError(
+                    "--input needs no config: the checkpoint holds the model and its scanner. Leave out -c."
+                )
             _FromConfig(command, args)
             return 0
         return _from_files(args)

@@ -25,8 +25,12 @@ from lightning_equi.operators.filtered import Window
 
 def _parser(command: str) -> ArgumentParser:
     parser = ArgumentParser(prog=f"lightning-equi {command}", usage="%(prog)s FILE [options]")
-    parser.add_argument("file", type=str, help="A scan: HDF5, NeXus, MATLAB, NumPy, TIFF, or a folder of TIFF projections.")
-    parser.add_argument("--output", type=str | None, help="The picture to write. By default it is named after the scan.")
+    parser.add_argument(
+        "file", type=str, help="A scan: HDF5, NeXus, MATLAB, NumPy, TIFF, or a folder of TIFF projections."
+    )
+    parser.add_argument(
+        "--output", type=str | None, help="The picture to write. By default it is named after the scan."
+    )
     parser.add_argument("--overwrite", action="store_true", help="Replace the output if it exists.")
     if command == "reconstruct":
         parser.add_argument("--method", type=Literal["fbp", "sirt"], default="fbp", help="The algorithm.")
@@ -44,7 +48,9 @@ def _output(options: Namespace, ending: str) -> Path:
     source = existing(options.file)
     inputs = [source, *(Path(v) for v in (options.flat, options.dark) if isinstance(v, str))]
     if options.output is not None:
-        return check_output(options.output, options.overwrite, [*inputs, *(source.rglob("*") if source.is_dir() else [])])
+        return check_output(
+            options.output, options.overwrite, [*inputs, *(source.rglob("*") if source.is_dir() else [])]
+        )
     names = (Path(f"{source.resolve().stem}{f'-{n}' if n else ''}_{ending}") for n in itertools.count())
     return next(name for name in names if options.overwrite or not name.exists())
 
@@ -56,7 +62,12 @@ def geometry_block(beam: Beam) -> str:
     args["grid"] = {"shape": beam.grid.shape[0], "extent": float(f"{beam.grid.extent:.9g}")}
     args["angles_deg"] = [round(angle, 5) for angle in args.pop("angles_deg")]
     geometry = {"class_path": f"lightning_equi.{type(beam).__name__}", "init_args": args}
-    return yaml.safe_dump({"data": {"init_args": {"operator": {"geometry": geometry}}}}, sort_keys=False, default_flow_style=None, width=110)
+    return yaml.safe_dump(
+        {"data": {"init_args": {"operator": {"geometry": geometry}}}},
+        sort_keys=False,
+        default_flow_style=None,
+        width=110,
+    )
 
 
 def _inspect(scan: Scan, output: Path) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import lightning as L
 import torch
 from jsonargparse import Namespace
+from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -31,7 +32,9 @@ def quieten() -> None:
         warnings.filterwarnings("ignore", message)
     warnings.filterwarnings("ignore", module="lightning.pytorch.cli", category=DeprecationWarning)
     noise = ("Tip:", "TPU available", "The following callbacks returned")
-    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(lambda record: not any(n in str(record.msg) for n in noise))
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(
+        lambda record: not any(n in str(record.msg) for n in noise)
+    )
 
 
 def expand_presets(args: list[str]) -> list[str]:
@@ -53,6 +56,18 @@ class Parser(LightningArgumentParser):
         """Print nothing."""
 
 
+class _ProgressBar(TQDMProgressBar):
+    """Says how many epochs there are, and redraws itself seldom enough for a log file."""
+
+    def __init__(self) -> None:
+        super().__init__(refresh_rate=20)
+
+    def on_train_epoch_start(self, trainer: L.Trainer, *_: Any) -> None:
+        super().on_train_epoch_start(trainer)
+        if (trainer.max_epochs or 0) > 0:
+            self.train_progress_bar.set_description(f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}")
+
+
 def _geometry_of(operator: Namespace) -> Namespace:
     return operator.init_args.geometry
 
@@ -70,7 +85,12 @@ class TrainingCLI(LightningCLI):
             subclass_mode_model=True,
             subclass_mode_data=True,
             seed_everything_default=0,
-            trainer_defaults={"default_root_dir": "runs", "max_epochs": 30, "enable_model_summary": False, "num_sanity_val_steps": 0},
+            trainer_defaults={
+                "default_root_dir": "runs",
+                "max_epochs": 30,
+                "enable_model_summary": False,
+                "num_sanity_val_steps": 0,
+            },
             parser_class=Parser,
             parser_kwargs={"prog": "lightning-equi", "default_env": False},
             load_from_checkpoint_support=False,
@@ -94,7 +114,9 @@ class TrainingCLI(LightningCLI):
         if config.get("data") is None:
             raise InputError("There are no data. Give a preset or a config file with -c.")
         if self.command != "fit" and not config.ckpt_path:
-            raise InputError(f"{self.command} needs a trained model. Give --ckpt_path, such as runs/version_0/checkpoints/best.ckpt.")
+            raise InputError(
+                f"{self.command} needs a trained model. Give --ckpt_path, such as runs/version_0/checkpoints/best.ckpt."
+            )
 
     def instantiate_trainer(self, **kwargs: Any) -> L.Trainer:
         """Log to CSV files, in a new ``version_N`` folder for each run."""
@@ -103,7 +125,13 @@ class TrainingCLI(LightningCLI):
             kwargs["logger"] = CSVLogger(settings.default_root_dir or "runs", name="")
         elif settings.logger is False:
             self.save_config_callback = None
-        return super().instantiate_trainer(**kwargs)
+        trainer = super().instantiate_trainer(**kwargs)
+        if not settings.callbacks:  # Lightning's choice depends on whether rich is installed, and rounds errors to 0
+            trainer.callbacks = [  # type: ignore[attr-defined]
+                _ProgressBar() if isinstance(callback, ProgressBar) else callback
+                for callback in trainer.callbacks  # type: ignore[attr-defined]
+            ]
+        return trainer
 
     def after_instantiate_classes(self) -> None:
         """Take the model from the checkpoint."""
@@ -115,8 +143,15 @@ class TrainingCLI(LightningCLI):
         """Say how good the model is, and where it is."""
         folder, best = self.trainer.log_dir, getattr(self.trainer.checkpoint_callback, "best_model_path", "")
         if self.trainer.is_global_zero and best:
-            scores = ", ".join(f"{name} {float(value):.4g}" for name, value in self.trainer.callback_metrics.items() if name.startswith("val/"))
-            print(f"Last validation: {scores or 'none'}\nBest checkpoint: {os.path.relpath(best)}\nMetrics, config and picture: {folder}")
+            scores = ", ".join(
+                f"{name} {float(value):.4g}"
+                for name, value in self.trainer.callback_metrics.items()
+                if name.startswith("val/")
+            )
+            print(
+                f"Last validation: {scores or 'none'}\nBest checkpoint: {os.path.relpath(best)}\nMetrics, config "
+                f"and picture: {folder}"
+            )
 
 
 def run(command: str, args: list[str]) -> int:

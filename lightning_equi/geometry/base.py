@@ -60,10 +60,17 @@ class Geometry(Recorded, ABC):
         remedy = "Correct the geometry, or use scans from this scanner."
         if tuple(shape[-2:]) == (cells, views):
             remedy = "If the axes are (scan, detector, view), transpose the last two."
-        raise InputError(f"{source}: sinograms are {tuple(shape)}, but this scanner has {views} views of {cells} cells. {remedy}")
+        raise InputError(
+            f"{source}: sinograms are {tuple(shape)}, but this scanner has {views} views of {cells} cells. {remedy}"
+        )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Geometry) and type(self) is type(other) and self.grid == other.grid and self.same_rays(other)
+        return (
+            isinstance(other, Geometry)
+            and type(self) is type(other)
+            and self.grid == other.grid
+            and self.same_rays(other)
+        )
 
     def __hash__(self) -> int:
         return hash((self.sinogram_shape, self.grid))

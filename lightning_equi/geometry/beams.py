@@ -34,9 +34,15 @@ class Beam(Geometry):
     ) -> None:
         if (angles_deg is None) == (angles_rad is None):
             raise InputError("Give the view angles as exactly one of angles_deg and angles_rad.")
-        angles = finite_array("angles_rad", angles_rad) if angles_deg is None else finite_array("angles_deg", angles_deg).deg2rad()
+        angles = (
+            finite_array("angles_rad", angles_rad)
+            if angles_deg is None
+            else finite_array("angles_deg", angles_deg).deg2rad()
+        )
         if angles.ndim != 1 or len(angles) == 0:
-            raise InputError(f"The view angles must be a list with one angle for each view, not of shape {tuple(angles.shape)}.")
+            raise InputError(
+                f"The view angles must be a list with one angle for each view, not of shape {tuple(angles.shape)}."
+            )
         #: View angles in radians.
         self.angles = angles
         self.n_detectors = check_count("n_detectors", n_detectors)
@@ -45,7 +51,8 @@ class Beam(Geometry):
         super().__init__((len(angles), self.n_detectors), grid)
         if self.view_rays()[:, 0].abs().min() >= grid.radius:
             raise InputError(
-                f"No ray crosses {grid}. Check detector_offset ({detector_offset:g}), and give every length in one unit."
+                f"No ray crosses {grid}. Check detector_offset ({detector_offset:g}), and give every length in one "
+                "unit."
             )
 
     def cells(self) -> Tensor:
@@ -172,7 +179,11 @@ class FanBeam(Beam):
         """``U`` is the distance from the source along the central ray, over D."""
         along, back = self.frames()
         matrix = self.angles.new_zeros(len(self.angles), 2, 3)
-        matrix[:, 0, :2], matrix[:, 1, :2], matrix[:, 1, 2] = self.magnification * along, -back / self.source_distance, 1
+        matrix[:, 0, :2], matrix[:, 1, :2], matrix[:, 1, 2] = (
+            self.magnification * along,
+            -back / self.source_distance,
+            1,
+        )
         return matrix
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 from lightning_equi.graphs.graph import KnnGraph
 from lightning_equi.graphs.knn import group_graph, line_graph
-from lightning_equi.graphs.sampling import even_cube, line_pitch, thin_lines
+from lightning_equi.graphs.sampling import even_points, line_pitch, thin_lines, turn_order
+from lightning_equi.graphs.sites import Sites
 
-__all__ = ["KnnGraph", "even_cube", "group_graph", "line_graph", "line_pitch", "thin_lines"]
+__all__ = ["KnnGraph", "Sites", "even_points", "group_graph", "line_graph", "line_pitch", "thin_lines", "turn_order"]

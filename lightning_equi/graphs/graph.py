@@ -23,7 +23,7 @@ class KnnGraph(Data):
 
     @classmethod
     def from_table(cls, sources: Tensor, n_sources: int, edge_attr: Tensor, window: Tensor) -> Self:
-        """Build the graph from ``(targets, k)`` sources, ``(targets, k, D)`` attributes and ``(targets, k)`` weights."""
+        """Build it from ``(targets, k)`` sources, ``(targets, k, D)`` attributes and ``(targets, k)`` weights."""
         n_targets, k = sources.shape
         pairs = torch.stack([sources.flatten(), torch.arange(n_targets).repeat_interleave(k)])
         return cls(
@@ -36,7 +36,20 @@ class KnnGraph(Data):
             num_nodes=max(n_sources, n_targets),
         )
 
+    @classmethod
+    def join(cls, graphs: list[Self]) -> Self:
+        """One graph with the targets of all, which must share their sources and k."""
+        sources, attributes, weights = (
+            torch.cat([g[key] for g in graphs]) for key in ("sources", "edge_attr", "edge_weight")
+        )
+        n_sources = len(graphs[0].source_ptr) - 1
+        joined = cls.from_table(sources, n_sources, attributes.unflatten(0, sources.shape), weights.view(sources.shape))
+        joined.edge_weight = weights
+        return joined
+
     def like(self, tensor: Tensor) -> Self:
         """A copy on the tensor's device, in its precision but never below float32."""
         dtype = torch.promote_types(tensor.dtype, torch.float32)
-        return self.clone().apply(lambda item: item.to(tensor.device, dtype) if item.is_floating_point() else item.to(tensor.device))
+        return self.clone().apply(
+            lambda item: item.to(tensor.device, dtype) if item.is_floating_point() else item.to(tensor.device)
+        )

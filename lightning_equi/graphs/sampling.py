@@ -1,9 +1,13 @@
 """Where the features live: even point sets on the group, and even subsets of the measured lines."""
 
+import math
+
 import numpy as np
 import torch
 from scipy.spatial import KDTree
 from torch import Tensor
+
+from lightning_equi.groups import Group, turns
 
 
 def even_cube(n: int, dimension: int) -> Tensor:
@@ -19,6 +23,13 @@ def even_cube(n: int, dimension: int) -> Tensor:
     return torch.cat([index / n, (index * steps) % 1], -1)
 
 
+def even_points(group: Group, n: int, radius: float, fold: int = 1) -> Tensor:
+    """``n`` elements, rounded up to a multiple of ``fold``, that a turn of ``2π / fold`` maps onto each other."""
+    cube = even_cube(math.ceil(n / fold), group.dimension)
+    cube[:, 1] /= fold
+    return (turns(fold)[:, None] @ group.from_cube(cube, radius)).flatten(0, 1)
+
+
 def _embed(lines: Tensor, turn: float) -> np.ndarray:
     offset, angle = lines.unbind(-1)
     return torch.stack([offset, turn * angle.cos(), turn * angle.sin()], -1).numpy()
@@ -27,7 +38,17 @@ def _embed(lines: Tensor, turn: float) -> np.ndarray:
 def line_pitch(lines: Tensor, turn: float) -> float:
     """Median distance from a line to the nearest other one. Lines that were measured twice count once."""
     points = np.unique(_embed(lines, turn).round(6), axis=0)
-    return float(np.median(KDTree(points).query(points, [2])[0]))
+    return float(np.median(KDTree(points).query(points[:: 1 + len(points) // 4096], [2])[0]))
+
+
+def turn_order(lines: Tensor, most: int) -> int:
+    """The greatest n up to ``most`` for which a turn of ``2π / n`` maps the lines onto each other."""
+    outermost = lines[lines[:, 0].abs() >= lines[:, 0].abs().max() - 1e-5]  # a turn keeps offsets
+    tree = KDTree(_embed(outermost, 1))
+    for n in range(most, 1, -1):
+        if tree.query(_embed(outermost + lines.new_tensor([0, math.tau / n]), 1))[0].max() < 1e-4:
+            return n
+    return 1
 
 
 def thin_lines(lines: Tensor, spacing: float, turn: float) -> Tensor:

@@ -3,7 +3,7 @@
 from lightning_equi.groups.base import Group
 from lightning_equi.groups.images import transform_images
 from lightning_equi.groups.lines import both_orientations, line_frames, pull_lines, push_lines
-from lightning_equi.groups.matrices import affine, inverse, rigid
+from lightning_equi.groups.matrices import affine, inverse, rigid, turns
 from lightning_equi.groups.se2 import SE2
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "push_lines",
     "rigid",
     "transform_images",
+    "turns",
 ]

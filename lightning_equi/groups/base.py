@@ -15,7 +15,10 @@ class Group(Recorded, ABC):
 
     @abstractmethod
     def from_cube(self, cube: Tensor, radius: float) -> Tensor:
-        """Map ``(n, dimension)`` points of the unit cube evenly to the elements that shift by at most ``radius``."""
+        """Map ``(n, dimension)`` points of the unit cube evenly to the elements that shift by at most ``radius``.
+
+        The second coordinate must be the bearing of the shift, in whole turns.
+        """
 
     @abstractmethod
     def embed(self, g: Tensor, turn: float) -> Tensor:

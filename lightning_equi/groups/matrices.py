@@ -1,5 +1,7 @@
 """Group elements are ``(..., 3, 3)`` matrices ``[[A, s], [0, 1]]``, which map ``u`` to ``Au + s``."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -15,6 +17,11 @@ def rigid(shift: Tensor, angle: Tensor) -> Tensor:
     """Turn counter-clockwise by ``angle``, ``(...)``, then shift by ``(..., 2)``."""
     cos, sin = angle.cos(), angle.sin()
     return affine(shift, torch.stack([cos, -sin, sin, cos], -1).unflatten(-1, (2, 2)))
+
+
+def turns(n: int, arc: float = math.tau) -> Tensor:
+    """``n`` turns about the origin in even steps over ``[0, arc)``, ``(n, 3, 3)`` float64."""
+    return rigid(torch.zeros(2), torch.arange(n, dtype=torch.float64) * arc / n)
 
 
 def inverse(g: Tensor) -> Tensor:

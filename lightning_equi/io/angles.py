@@ -10,7 +10,10 @@ from lightning_equi.io.text import Cell, find_table, is_number, parse_numbers, r
 
 
 def _is_angle(name: str) -> bool:
-    return re.fullmatch(r"((rotation|view)[ _])?(angles?|theta)([ _]*[(\[]?(deg|degrees?|rad|radians?|°)[)\]]?)?", name) is not None
+    return (
+        re.fullmatch(r"((rotation|view)[ _])?(angles?|theta)([ _]*[(\[]?(deg|degrees?|rad|radians?|°)[)\]]?)?", name)
+        is not None
+    )
 
 
 def _split(line: str, commas_separate: bool) -> list[str]:
@@ -19,7 +22,7 @@ def _split(line: str, commas_separate: bool) -> list[str]:
 
 
 def read_angles(path: PathLike) -> np.ndarray:
-    """Angles, one a line, all on one line, or in a table's column named ``angle`` or ``theta``. The unit is not read."""
+    """Angles, one a line, all on one line, or in a column named ``angle`` or ``theta``. The unit is not read."""
     file, text = read_text(path)
     if table := find_table(text, str(file), _is_angle):
         column = next(cells for name, cells in table.items() if _is_angle(name))

@@ -32,7 +32,9 @@ def _correlation(a: np.ndarray, b: np.ndarray, valid: np.ndarray) -> np.ndarray:
     mean_a, mean_b = total(a, mask) / count, total(one, b * mask) / count
     var_a, var_b = total(a * a, mask) / count - mean_a**2, total(one, b * b * mask) / count - mean_b**2
     floor = 1e-2 * a.var() + 1e-30  # air matches air anywhere
-    score = (total(a, b * mask) / count - mean_a * mean_b) / np.sqrt(np.maximum(var_a, floor) * np.maximum(var_b, floor))
+    score = (total(a, b * mask) / count - mean_a * mean_b) / np.sqrt(
+        np.maximum(var_a, floor) * np.maximum(var_b, floor)
+    )
     return np.where(count >= 0.2 * count.max(), score, -1)
 
 

@@ -26,10 +26,14 @@ def open_scan(path: Path, key: str | None = None) -> Iterator[RawScan]:
         elif suffix == ".npy":
             yield RawScan("NumPy", np.load(path, mmap_mode="r"))
         elif suffix == ".npz":
-            yield from_variables(path, "NumPy", {name: arrays.load_array(path, name) for name in arrays.array_names(path)}, key)
+            yield from_variables(
+                path, "NumPy", {name: arrays.load_array(path, name) for name in arrays.array_names(path)}, key
+            )
         elif suffix == ".mat":
             yield open_matlab(path, stack.enter_context(h5py.File(path)) if h5py.is_hdf5(path) else None, key)
         elif suffix in SUFFIXES or h5py.is_hdf5(path):
             yield open_hdf5(path, stack.enter_context(h5py.File(path)), key)
         else:
-            raise InputError(f"{path} is not a known kind of scan. Give a folder of TIFF files, or one of {', '.join(SUFFIXES)}.")
+            raise InputError(
+                f"{path} is not a known kind of scan. Give a folder of TIFF files, or one of {', '.join(SUFFIXES)}."
+            )

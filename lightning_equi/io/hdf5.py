@@ -10,7 +10,17 @@ import numpy as np
 from lightning_equi.errors import InputError, MissingFileError
 from lightning_equi.io.raw import RawScan, angle_unit, from_variables
 
-_MILLIMETRES = {"m": 1e3, "cm": 10.0, "mm": 1.0, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "micron": 1e-3, "microns": 1e-3, "nm": 1e-6}
+_MILLIMETRES = {
+    "m": 1e3,
+    "cm": 10.0,
+    "mm": 1.0,
+    "um": 1e-3,
+    "µm": 1e-3,
+    "μm": 1e-3,
+    "micron": 1e-3,
+    "microns": 1e-3,
+    "nm": 1e-6,
+}
 _EXCHANGE_AXES = {"theta": "view", "y": "row", "x": "detector"}
 
 
@@ -39,7 +49,9 @@ def _frames(path: Path, group: h5py.Group, name: str) -> h5py.Dataset:
         sources = {source.file_name for source in data.virtual_sources()} - {"."}
         missing = sorted(s for s in sources if not ((folder / s).exists() or (folder / Path(s).name).exists()))
     if missing:
-        raise MissingFileError(f"{path}: its frames are in {missing[0]}, which is missing. Put that file beside this one.")
+        raise MissingFileError(
+            f"{path}: its frames are in {missing[0]}, which is missing. Put that file beside this one."
+        )
     return data
 
 
@@ -93,7 +105,9 @@ def _nexus(path: Path, items: dict[str, Any], detectors: list[str], key: str | N
     def has_frames(name: str) -> bool:
         return getattr(items.get(f"{name}/data"), "ndim", 0) == 3
 
-    standard = [name for name in detectors if _text(items.get(f"{entry_of(name)}/definition", np.array(""))[()]) == "NXtomo"]
+    standard = [
+        name for name in detectors if _text(items.get(f"{entry_of(name)}/definition", np.array(""))[()]) == "NXtomo"
+    ]
     choices = standard or [name for name in detectors if has_frames(name)] or detectors
     if key:
         choices = [name for name in detectors if f"{name}/data".startswith(key.strip("/"))]
@@ -103,12 +117,20 @@ def _nexus(path: Path, items: dict[str, Any], detectors: list[str], key: str | N
     data = _frames(path, detector, "data")
     image_key = np.ravel(detector["image_key"][()]).round().astype(int)
     if data.ndim != 3 or len(image_key) != len(data):
-        raise InputError(f"{path}: image_key has {len(image_key)} entries, but the frames are {data.shape}. The scan may be unfinished.")
-    raw = RawScan("NXtomo" if choices[0] in standard else "NeXus", data, ("view", "row", "detector"), image_key=image_key)
+        raise InputError(
+            f"{path}: image_key has {len(image_key)} entries, but the frames are {data.shape}. "
+            "The scan may be unfinished."
+        )
+    raw = RawScan(
+        "NXtomo" if choices[0] in standard else "NeXus", data, ("view", "row", "detector"), image_key=image_key
+    )
     _set_angles(raw, _nexus_angles(items, f"{entry}/", len(data)))
     if spacing := _millimetres(detector.get("x_pixel_size")):
         raw.detector_spacing, raw.length_unit = spacing, "mm"
-        source, distance = _millimetres(items.get(f"{entry}/instrument/source/distance")), _millimetres(detector.get("distance"))
+        source, distance = (
+            _millimetres(items.get(f"{entry}/instrument/source/distance")),
+            _millimetres(detector.get("distance")),
+        )
         if source and distance:
             raw.source_distance, raw.detector_distance = source, distance
     return raw
@@ -119,6 +141,8 @@ def open_hdf5(path: Path, file: h5py.File, key: str | None) -> RawScan:
     if isinstance(file.get("exchange"), h5py.Group) and key is None:
         return _data_exchange(path, file)
     items = dict(members(file))
-    if detectors := [name for name, item in items.items() if isinstance(item, h5py.Group) and "image_key" in item and "data" in item]:
+    if detectors := [
+        name for name, item in items.items() if isinstance(item, h5py.Group) and "image_key" in item and "data" in item
+    ]:
         return _nexus(path, items, detectors, key)
     return from_variables(path, "HDF5", items, key)

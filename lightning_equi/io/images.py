@@ -17,7 +17,9 @@ def check_format(path: Path, n_images: int) -> None:
     if path.suffix.lower() not in (*SUFFIXES, ".png"):
         raise InputError(f"{path}: images are written as .tif or .png. Change the extension.")
     if path.suffix.lower() == ".png" and n_images > 1:
-        raise InputError(f"A PNG file holds one image, but there are {n_images} slices. Choose one with --slices, or write a .tif.")
+        raise InputError(
+            f"A PNG file holds one image, but there are {n_images} slices. Choose one with --slices, or write a .tif."
+        )
 
 
 def write_images(path: Path, images: Iterable[np.ndarray], shape: tuple[int, int, int]) -> None:
@@ -30,4 +32,11 @@ def write_images(path: Path, images: Iterable[np.ndarray], shape: tuple[int, int
             imsave(partial, image, cmap="gray", vmin=low, vmax=high, format="png")
         else:
             stack = shape[1:] if shape[0] == 1 else shape
-            tifffile.imwrite(partial, iter(images), shape=stack, dtype=np.float32, photometric="minisblack", bigtiff=np.prod(shape) > 1e9)
+            tifffile.imwrite(
+                partial,
+                iter(images),
+                shape=stack,
+                dtype=np.float32,
+                photometric="minisblack",
+                bigtiff=np.prod(shape) > 1e9,
+            )

@@ -49,7 +49,9 @@ class Labels:
     def names(self) -> np.ndarray:
         """Each row's class name."""
         if len(self.columns) > 1:
-            raise InputError(f"{self.source}: classes come from one column. Set `columns` to one of {list(self.columns)}.")
+            raise InputError(
+                f"{self.source}: classes come from one column. Set `columns` to one of {list(self.columns)}."
+            )
         return np.array([cell.text for cell in next(iter(self.columns.values()))])
 
 
@@ -67,14 +69,20 @@ def _locate(cells: list[Cell], folder: Path, table: Path) -> list[Path]:
                     index[_loose(spelling.relative_to(folder).as_posix())].add(path)
         matches = sorted(index[_loose(name)])
         if not matches:
-            raise MissingFileError(f"{table}, line {line}: there is no scan {name!r} in {folder}. Correct the name or `folder`.")
+            raise MissingFileError(
+                f"{table}, line {line}: there is no scan {name!r} in {folder}. Correct the name or `folder`."
+            )
         if len(matches) > 1:
-            raise InputError(f"{table}, line {line}: {name!r} could be {matches[0].name} or {matches[1].name}. Write it in full.")
+            raise InputError(
+                f"{table}, line {line}: {name!r} could be {matches[0].name} or {matches[1].name}. Write it in full."
+            )
         files.append(matches[0])
     first_line: dict[Path, int] = {}
     for (line, name), file in zip(cells, files, strict=True):
         if first_line.setdefault(file.resolve(), line) != line:
-            raise InputError(f"{table}: {name!r} is on lines {first_line[file.resolve()]} and {line}. Keep one of them.")
+            raise InputError(
+                f"{table}: {name!r} is on lines {first_line[file.resolve()]} and {line}. Keep one of them."
+            )
     return files
 
 
@@ -89,7 +97,9 @@ def read_labels(path: PathLike, folder: PathLike | None = None, columns: list[st
     file, text = read_text(path)
     table = find_table(text, str(file), _FILE_COLUMNS.__contains__)
     if table is None:
-        raise InputError(f"{file} has no header with a 'file' column and a target column. Start it with a row like: file,label")
+        raise InputError(
+            f"{file} has no header with a 'file' column and a target column. Start it with a row like: file,label"
+        )
     names = table.pop(next(name for name in _FILE_COLUMNS if name in table))
     if not names:
         raise InputError(f"{file} has a header but no rows. Add one row for each scan.")
@@ -98,13 +108,19 @@ def read_labels(path: PathLike, folder: PathLike | None = None, columns: list[st
     wanted = [" ".join(name.casefold().split()) for name in columns or []]
     wanted = wanted or [name for name in table if name in _LABEL_COLUMNS] or list(table)
     if not wanted or not set(wanted) <= set(table):
-        raise InputError(f"{file} has the target columns {list(table)}, but needs {wanted or 'at least one'}. Check its header.")
+        raise InputError(
+            f"{file} has the target columns {list(table)}, but needs {wanted or 'at least one'}. Check its header."
+        )
     for name in wanted:
         if empty := [line for line, text in table[name] if not text]:
-            raise InputError(f"{file}, line {empty[0]}: {name!r} is empty. Fill it in, remove the row, or set `columns`.")
+            raise InputError(
+                f"{file}, line {empty[0]}: {name!r} is empty. Fill it in, remove the row, or set `columns`."
+            )
     for line, split in splits:
         if split.casefold() not in _SPLITS:
-            raise InputError(f"{file}, line {line}: the split is {split!r}. Write train, val or test, or leave it empty.")
+            raise InputError(
+                f"{file}, line {line}: the split is {split!r}. Write train, val or test, or leave it empty."
+            )
     files = _locate(names, file.parent if folder is None else existing(folder), file)
     return Labels(
         source=str(file),

@@ -19,12 +19,19 @@ def _check_lengths(path: PathLike, found: Measurements, factor: int, beam: Beam)
     raw = found.raw
     if raw.source_distance and raw.detector_spacing and raw.detector_distance is not None:
         stated = (raw.source_distance + raw.detector_distance) / (raw.detector_spacing * factor)
-        known = (beam.source_distance + beam.detector_distance) / beam.detector_spacing if isinstance(beam, FanBeam) else math.inf
+        known = (
+            (beam.source_distance + beam.detector_distance) / beam.detector_spacing
+            if isinstance(beam, FanBeam)
+            else math.inf
+        )
         same_fan = abs(1 / stated - 1 / known) * beam.n_detectors < max(0.02 * beam.n_detectors / stated, 1e-3)
-        same_zoom = not isinstance(beam, FanBeam) or math.isclose(1 + raw.detector_distance / raw.source_distance, beam.magnification, rel_tol=0.01)
+        same_zoom = not isinstance(beam, FanBeam) or math.isclose(
+            1 + raw.detector_distance / raw.source_distance, beam.magnification, rel_tol=0.01
+        )
         if not (same_fan and same_zoom):
             raise InputError(
-                f"{path} states a source at {raw.source_distance:g}, a detector at {raw.detector_distance:g} and cells of "
+                f"{path} states a source at {raw.source_distance:g}, a detector at {raw.detector_distance:g} and "
+                "cells of "
                 f"{raw.detector_spacing * factor:g}, but the scanner is {beam}. Correct the geometry, or use its scans."
             )
 
@@ -39,7 +46,8 @@ def read_matching(path: PathLike, geometry: Geometry, options: ReadOptions) -> M
     views, cells = geometry.sinogram_shape
     if found.sinogram.shape[1:] != (views, cells):
         raise InputError(
-            f"{path} has {found.sinogram.shape[1]} views of {found.sinogram.shape[2]} cells, but the scanner has {views} of "
+            f"{path} has {found.sinogram.shape[1]} views of {found.sinogram.shape[2]} cells, but the scanner has "
+            f"{views} of "
             f"{cells}. For a denser scan, use `bin`, or cut the views out: `predict --cut`, or DenseScansDataModule."
         )
     if isinstance(geometry, Beam):
@@ -49,7 +57,10 @@ def read_matching(path: PathLike, geometry: Geometry, options: ReadOptions) -> M
             wrong = np.flatnonzero(_angle_error(found.angles - found.angles[0], known - known[0]) > _ANGLE_TOLERANCE)
             if len(wrong):
                 stated, wanted = (math.degrees(angles[wrong[0]] - angles[0]) for angles in (found.angles, known))
-                raise InputError(f"{path}: view {wrong[0]} is {stated:g}° after the first, but {wanted:g}° in the scanner. Use its scans.")
+                raise InputError(
+                    f"{path}: view {wrong[0]} is {stated:g}° after the first, but {wanted:g}° in the scanner. "
+                    "Use its scans."
+                )
     return found
 
 
@@ -66,7 +77,8 @@ def read_cuts(path: PathLike, geometry: Geometry, options: ReadOptions) -> tuple
     factor, rest = divmod(found.sinogram.shape[-1], geometry.n_detectors)
     if rest:
         raise InputError(
-            f"{path} has {found.sinogram.shape[-1]} cells, which do not bin evenly to the scanner's {geometry.n_detectors}. "
+            f"{path} has {found.sinogram.shape[-1]} cells, which do not bin evenly to the scanner's "
+            f"{geometry.n_detectors}. "
             "Change n_detectors, or set `bin`."
         )
     _check_lengths(path, found, factor * options.bin, geometry)
@@ -80,7 +92,11 @@ def read_cuts(path: PathLike, geometry: Geometry, options: ReadOptions) -> tuple
     above = np.searchsorted(angles, wanted)
     candidates = np.stack([above - 1, above % len(angles)])
     error = _angle_error(angles[candidates], wanted)
-    views = by_angle[np.take_along_axis(candidates, error.argmin(0)[None], 0)[0]][(error.min(0) <= _ANGLE_TOLERANCE).all(1)]
+    views = by_angle[np.take_along_axis(candidates, error.argmin(0)[None], 0)[0]][
+        (error.min(0) <= _ANGLE_TOLERANCE).all(1)
+    ]
     if not len(views):
-        raise InputError(f"{Path(path)} has no set of views spaced like those of {geometry}. Choose angles that the scan holds.")
+        raise InputError(
+            f"{Path(path)} has no set of views spaced like those of {geometry}. Choose angles that the scan holds."
+        )
     return found, views

@@ -46,7 +46,10 @@ def _helsinki(path: Path, variables: dict[str, Any], struct: str) -> RawScan:
 
     def number(name: str) -> float:
         if f"{struct}/parameters/{name}" not in variables:
-            raise InputError(f"{path}: {struct}.parameters has no {name}. Pass key='{struct}/sinogram' and give the geometry yourself.")
+            raise InputError(
+                f"{path}: {struct}.parameters has no {name}. "
+                f"Pass key='{struct}/sinogram' and give the geometry yourself."
+            )
         return float(np.asarray(variables[f"{struct}/parameters/{name}"]).item())
 
     data = variables[f"{struct}/sinogram"]

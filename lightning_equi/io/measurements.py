@@ -45,7 +45,11 @@ def _angles(path: Path, raw: RawScan, options: ReadOptions) -> tuple[np.ndarray 
             angles = finite_array(name, read_angles(str(given)) if is_file else given).numpy().ravel()
             return np.radians(angles) if name == "angles_deg" else angles, str(given) if is_file else name
     angles, source = raw.angles, "its angle list"
-    if angles is None and path.is_dir() and len(lists := [f for f in path.iterdir() if f.stem.lower() == "angles"]) == 1:
+    if (
+        angles is None
+        and path.is_dir()
+        and len(lists := [f for f in path.iterdir() if f.stem.lower() == "angles"]) == 1
+    ):
         angles, source = read_angles(lists[0]), str(lists[0])
     if angles is None:
         return None, ""
@@ -62,23 +66,33 @@ def _angles(path: Path, raw: RawScan, options: ReadOptions) -> tuple[np.ndarray 
     return np.radians(angles) if unit == "deg" else angles, source
 
 
-def _axes(path: Path, raw: RawScan, options: ReadOptions, views: tuple[int, str] | None, n_cells: int | None) -> tuple[str, ...]:
+def _axes(
+    path: Path, raw: RawScan, options: ReadOptions, views: tuple[int, str] | None, n_cells: int | None
+) -> tuple[str, ...]:
     """The stated axes, or the only order that agrees with the known numbers of views and cells."""
     shape = tuple(raw.data.shape)
     if len(shape) not in (2, 3) or 0 in shape or raw.data.dtype.kind not in "fiu":
-        raise InputError(f"{path} holds {raw.data.dtype} values of shape {shape}, but a scan is real numbers on 2 or 3 axes.")
+        raise InputError(
+            f"{path} holds {raw.data.dtype} values of shape {shape}, but a scan is real numbers on 2 or 3 axes."
+        )
     orders = list(itertools.permutations(_ORDER[-len(shape) :]))
     if options.axes is not None:
         words = options.axes.split(",") if isinstance(options.axes, str) else options.axes
         stated = tuple(_ALIASES.get(word, word) for word in (word.strip().lower().removesuffix("s") for word in words))
         if stated not in orders:
-            raise InputError(f"{path} is {shape}, so axes must be some order of {','.join(orders[0])}, not {options.axes!r}.")
+            raise InputError(
+                f"{path} is {shape}, so axes must be some order of {','.join(orders[0])}, not {options.axes!r}."
+            )
         orders = [stated]
     elif raw.axes is not None:
         orders = [raw.axes]
 
     def size(order: tuple[str, ...], axis: str) -> int:
-        return int((raw.image_key == 0).sum()) if axis == "view" and raw.image_key is not None else shape[order.index(axis)]
+        return (
+            int((raw.image_key == 0).sum())
+            if axis == "view" and raw.image_key is not None
+            else shape[order.index(axis)]
+        )
 
     if views is not None:
         fitting = [order for order in orders if size(order, "view") == views[0]]
@@ -92,14 +106,20 @@ def _axes(path: Path, raw: RawScan, options: ReadOptions, views: tuple[int, str]
     orders = [order for order in orders if size(order, "detector") // options.bin == n_cells] or orders
     orders = [order for order in orders if size(order, "detector") > 1] or orders
     if len(orders) > 1:
-        raise InputError(f"{path} is {shape}, and does not say which axis is which. Set axes, for example to {','.join(orders[0])}.")
+        raise InputError(
+            f"{path} is {shape}, and does not say which axis is which. Set axes, for example to {','.join(orders[0])}."
+        )
     return orders[0]
 
 
 def _rows(path: Path, slices: object, n_rows: int) -> range:
     try:
         if isinstance(slices, str):
-            slices = slice(*(int(part) if part.strip() else None for part in slices.split(":"))) if ":" in slices else int(slices)
+            slices = (
+                slice(*(int(part) if part.strip() else None for part in slices.split(":")))
+                if ":" in slices
+                else int(slices)
+            )
         if isinstance(slices, range):
             slices = slice(slices.start, slices.stop, slices.step)
         chosen = range(n_rows)[slice(None) if slices is None else slices]  # type: ignore[call-overload]
@@ -107,13 +127,18 @@ def _rows(path: Path, slices: object, n_rows: int) -> range:
         chosen = range(0)
     rows = chosen if isinstance(chosen, range) else range(chosen, chosen + 1)
     if not rows or rows.step < 0:
-        raise InputError(f"{path} has slices 0 to {n_rows - 1}, so {slices!r} selects none. Give a number or start:stop.")
+        raise InputError(
+            f"{path} has slices 0 to {n_rows - 1}, so {slices!r} selects none. Give a number or start:stop."
+        )
     return rows
 
 
 def _read(data: Any, axes: tuple[str, ...], rows: range) -> np.ndarray:
     """Some rows of a lazy array as float32 ``(rows, frames, detectors)``."""
-    part = np.array(data[tuple(slice(rows.start, rows.stop, rows.step) if axis == "row" else slice(None) for axis in axes)], np.float32)
+    part = np.array(
+        data[tuple(slice(rows.start, rows.stop, rows.step) if axis == "row" else slice(None) for axis in axes)],
+        np.float32,
+    )
     for axis in _ORDER:
         if axis not in axes:
             part, axes = part[None], (axis, *axes)
@@ -134,7 +159,9 @@ def _field(name: str, given: Any, raw: RawScan, axes: tuple[str, ...], rows: ran
     own = axes if len(given.shape) == len(axes) else frame
     wanted = tuple(raw.data.shape[axes.index(axis)] for axis in frame)
     if len(own) != len(given.shape) or tuple(given.shape[own.index(axis)] for axis in frame) != wanted:
-        raise InputError(f"The {name} is {tuple(given.shape)}, but a frame is {wanted}. Give a {name} from the same detector.")
+        raise InputError(
+            f"The {name} is {tuple(given.shape)}, but a frame is {wanted}. Give a {name} from the same detector."
+        )
     return _read(given, own, rows).mean(1, keepdims=True)
 
 
@@ -157,7 +184,11 @@ def _line_integrals(path: Path, raw: RawScan, options: ReadOptions, axes: tuple[
     if options.values is None and flat is not None:
         raw.notes.append(f"flat{'' if dark is None else ', dark'} and logarithm applied")
         return correction.from_counts(data, flat, np.zeros_like(flat) if dark is None else dark, path, raw.notes)
-    if options.values is None and not raw.is_line_integrals and (raw.data.dtype.kind != "f" or correction.looks_like_counts(data)):
+    if (
+        options.values is None
+        and not raw.is_line_integrals
+        and (raw.data.dtype.kind != "f" or correction.looks_like_counts(data))
+    ):
         raise InputError(
             f"{path} seems to hold counts or transmission, but has no flat. Give flat (a file, or the count in air), "
             "or set values to transmission or line_integrals."

@@ -13,7 +13,9 @@ from lightning_equi.io.scan import Scan
 
 def _draw_scanner(axes: Axes, beam: Beam) -> None:
     grid, vectors = beam.grid, beam.vectors().numpy()
-    axes.add_patch(Rectangle((-grid.extent / 2, -grid.height / 2), grid.extent, grid.height, color="0.85", label="image"))
+    axes.add_patch(
+        Rectangle((-grid.extent / 2, -grid.height / 2), grid.extent, grid.height, color="0.85", label="image")
+    )
     first, centre, step = vectors[0].reshape(3, 2)
     cells = centre + np.linspace(-0.5, 0.5, 9)[:, None] * beam.n_detectors * step
     if isinstance(beam, FanBeam):
@@ -36,9 +38,15 @@ def preview(scan: Scan) -> Figure:
     figure = Figure(figsize=(11, 5.2), layout="constrained")
     left, right = figure.subplots(1, 2)
     figure.colorbar(left.imshow(scan.sinogram[middle, 0], cmap="gray", aspect="auto"), label="line integral")
-    left.axvline((beam.n_detectors - 1) / 2 - beam.detector_offset / beam.detector_spacing, color="tab:red", linewidth=0.8)
+    left.axvline(
+        (beam.n_detectors - 1) / 2 - beam.detector_offset / beam.detector_spacing, color="tab:red", linewidth=0.8
+    )
     first, last = (math.degrees(angle) for angle in beam.angles[[0, -1]])
-    left.set(xlabel="cell (red: rotation axis)", ylabel=f"view ({first:.1f}° to {last:.1f}°)", title=f"slice {scan.slices[middle]}")
+    left.set(
+        xlabel="cell (red: rotation axis)",
+        ylabel=f"view ({first:.1f}° to {last:.1f}°)",
+        title=f"slice {scan.slices[middle]}",
+    )
     _draw_scanner(right, beam)
     right.set_title(f"scanner, in {scan.length_unit}", parse_math=False)
     return figure

@@ -46,7 +46,11 @@ def from_variables(path: Path, format: str, variables: Mapping[str, Any], key: s
     """Pick the data and the angles from a file of named arrays that follows no standard."""
     arrays = {name: value for name, value in variables.items() if hasattr(value, "shape") and value.dtype.kind in "fiu"}
     by_name = {name.lower().rpartition("/")[2]: value for name, value in arrays.items()}
-    lists = {name: v for name, v in by_name.items() if sum(n > 1 for n in v.shape) <= 1 and ("angle" in name or "theta" in name)}
+    lists = {
+        name: v
+        for name, v in by_name.items()
+        if sum(n > 1 for n in v.shape) <= 1 and ("angle" in name or "theta" in name)
+    }
     fields = {"flat": by_name.get("flat"), "dark": by_name.get("dark")}
     frames = [
         name
@@ -58,7 +62,13 @@ def from_variables(path: Path, format: str, variables: Mapping[str, Any], key: s
     if len(choices) != 1:
         shapes = ", ".join(f"{name} {tuple(value.shape)}" for name, value in list(arrays.items())[:20]) or "no arrays"
         raise InputError(f"{path} holds {shapes}. Name the one with the measurements as `key`.")
-    raw = RawScan(format, arrays[choices[0]], flat=fields["flat"], dark=fields["dark"], notes=[f"measurements from {choices[0]!r}"])
+    raw = RawScan(
+        format,
+        arrays[choices[0]],
+        flat=fields["flat"],
+        dark=fields["dark"],
+        notes=[f"measurements from {choices[0]!r}"],
+    )
     if len(lists) == 1:
         [(name, values)] = lists.items()
         raw.angles = np.asarray(values, float).ravel()

@@ -48,7 +48,9 @@ class Scan:
 def _lengths(path: Path, found: Measurements, options: ScanOptions) -> tuple[float, float | None, float, str]:
     """Pitch before binning, the two distances, and their unit."""
     names = ("detector_spacing", "source_distance", "detector_distance")
-    spacing, source, detector = (getattr(found.raw if getattr(options, name) is None else options, name) for name in names)
+    spacing, source, detector = (
+        getattr(found.raw if getattr(options, name) is None else options, name) for name in names
+    )
     if (source is None) != (detector is None) or (source is not None and spacing is None):
         raise InputError(f"{path}: a fan beam needs all of {', '.join(names)}, in one unit. Give the missing ones.")
     unit = "your unit" if options.detector_spacing is not None else found.raw.length_unit or "cells"
@@ -77,10 +79,14 @@ def read_scan(path: PathLike, *, verbose: bool = True, **options: Any) -> Scan:
     if given.axis is not None:
         axis = check_number("axis", given.axis)
     else:
-        estimate = estimate_axis(found.sinogram.mean(0), found.angles, (source + detector) / pitch if source else math.inf)
+        estimate = estimate_axis(
+            found.sinogram.mean(0), found.angles, (source + detector) / pitch if source else math.inf
+        )
         if estimate is None:
             axis = (found.n_cells - 1) / 2
-            notes.append(f"no opposite views show the rotation axis: the middle column, {axis:g}, is used unless you set `axis`")
+            notes.append(
+                f"no opposite views show the rotation axis: the middle column, {axis:g}, is used unless you set `axis`"
+            )
         else:
             axis = round((estimate + 0.5) * given.bin - 0.5, 2)
             notes.append(f"rotation axis estimated at column {axis:g}; the middle is {(found.n_cells - 1) / 2:g}")
@@ -97,6 +103,8 @@ def read_scan(path: PathLike, *, verbose: bool = True, **options: Any) -> Scan:
         "detector_offset": ((n_cells * given.bin - 1) / 2 - axis) * spacing,
         "grid": Grid(size, min(extent, math.sqrt(2) * source) if source else extent),
     }
-    geometry = FanBeam(source_distance=source, detector_distance=detector, **shared) if source else ParallelBeam(**shared)
+    geometry = (
+        FanBeam(source_distance=source, detector_distance=detector, **shared) if source else ParallelBeam(**shared)
+    )
     sinogram = torch.from_numpy(found.sinogram)[:, None]
     return Scan(file, sinogram, geometry, axis, unit, found.rows, found.n_rows, found.raw.format, notes)

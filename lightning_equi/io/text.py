@@ -44,11 +44,17 @@ def parse_numbers(cells: list[Cell], source: str) -> list[float]:
     """One column of numbers, all with decimal points or all with decimal commas."""
     for line, text in cells:
         if not is_number(text):
-            raise InputError(f"{source}, line {line}: {text!r} is not a plain number. Write it like 1234.5, with no unit.")
+            raise InputError(
+                f"{source}, line {line}: {text!r} is not a plain number. Write it like 1234.5, with no unit."
+            )
     commas = [cell for cell in cells if "," in cell.text]
-    if commas and (any("." in cell.text for cell in cells) or all(_THOUSANDS_OR_DECIMAL.fullmatch(_tidy(c.text)) for c in commas)):
+    if commas and (
+        any("." in cell.text for cell in cells) or all(_THOUSANDS_OR_DECIMAL.fullmatch(_tidy(c.text)) for c in commas)
+    ):
         line, text = commas[0]
-        raise InputError(f"{source}, line {line}: the comma in {text!r} could mark decimals or thousands. Use a decimal point.")
+        raise InputError(
+            f"{source}, line {line}: the comma in {text!r} could mark decimals or thousands. Use a decimal point."
+        )
     return [float(_tidy(cell.text).replace(",", ".")) for cell in cells]
 
 
@@ -63,11 +69,15 @@ def find_table(text: str, source: str, is_key: Callable[[str], bool]) -> dict[st
         try:
             rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
         except csv.Error as error:
-            raise InputError(f"{source}, line {reader.line_num}: {error}. Look for a quote that is never closed.") from error
+            raise InputError(
+                f"{source}, line {reader.line_num}: {error}. Look for a quote that is never closed."
+            ) from error
         for index, (line, row) in enumerate(rows):
             names = [" ".join(cell.lstrip("#").casefold().split()) for cell in row]
             if sum(map(bool, names)) > 1 and any(map(is_key, names)):
-                found.append((line, names, [(n, cells) for n, cells in rows[index + 1 :] if any(cells) and cells != row]))
+                found.append(
+                    (line, names, [(n, cells) for n, cells in rows[index + 1 :] if any(cells) and cells != row])
+                )
                 break
     if not found:
         return None
@@ -77,7 +87,9 @@ def find_table(text: str, source: str, is_key: Callable[[str], bool]) -> dict[st
     body = [(line, cells) for line, cells in body if not (cells[0].startswith("#") and not any(cells[1:]))]
     for line, cells in body:
         if any(cells[len(names) :]):
-            raise InputError(f"{source}, line {line}: more cells than the header has. Quote any cell that holds the separator.")
+            raise InputError(
+                f"{source}, line {line}: more cells than the header has. Quote any cell that holds the separator."
+            )
     return {
         name: [Cell(line, cells[column] if column < len(cells) else "") for line, cells in body]
         for column, name in enumerate(names)

@@ -30,7 +30,9 @@ class TiffStack:
                 first = tiff.pages.first
                 frame, self.dtype = frame or first.shape, first.dtype
                 if first.shape != frame or len(frame) != 2:
-                    raise InputError(f"{file} is {first.shape}, but grey images of one size are needed. Move it away or convert it.")
+                    raise InputError(
+                        f"{file} is {first.shape}, but grey images of one size are needed. Move it away or convert it."
+                    )
                 self.pages += [(file, page) for page in range(len(tiff.pages))]
         self.shape = (len(self.pages), *(frame or ()))
 
@@ -56,11 +58,17 @@ def open_tiff(path: Path) -> RawScan:
             return RawScan("TIFF sinogram", stack[:, :, :][0])
         return RawScan("TIFF stack", stack, ("view", "row", "detector"))
     files = tiff_files(path)
-    fields = {name: [file for file in files if word.search(str(file.relative_to(path)))] for name, word in FIELDS.items()}
+    fields = {
+        name: [file for file in files if word.search(str(file.relative_to(path)))] for name, word in FIELDS.items()
+    }
     projections = [file for file in files if not any(file in group for group in fields.values())]
-    series = sorted({re.sub(r"[-+]?[0-9][0-9.]*", "#", str(file.relative_to(path).with_suffix(""))) for file in projections})
+    series = sorted(
+        {re.sub(r"[-+]?[0-9][0-9.]*", "#", str(file.relative_to(path).with_suffix(""))) for file in projections}
+    )
     if len(series) != 1:
         found = f"{len(series)} series of TIFF files: {', '.join(series[:5])}" if series else "no TIFF projections"
-        raise InputError(f"{path} holds {found}. Give a folder with one series of projections, and its flats and darks.")
+        raise InputError(
+            f"{path} holds {found}. Give a folder with one series of projections, and its flats and darks."
+        )
     flat, dark = (TiffStack(group) if group else None for group in fields.values())
     return RawScan("TIFF stack", TiffStack(projections), ("view", "row", "detector"), flat, dark)

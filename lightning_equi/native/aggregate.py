@@ -4,7 +4,6 @@ Features are ``(points, batch, channels)``, kernel values ``(edges, basis)`` and
 """
 
 import numpy as np
-import torch
 from numba import njit
 from torch import Tensor
 
@@ -48,8 +47,21 @@ def _forward(
             for j in range(k):
                 neighbours[j] = sources[edge + j] * features
             values = kernel[edge * n_basis :]
-            product(x, count[:features], neighbours, values, by_basis, gathered, by_basis, i * batch * inner, n_basis, False)
-        product(gathered, by_inner[: n * batch], count[:inner], weight, by_out, out, by_out, first * batch * n_out, n_out, False)
+            product(
+                x, count[:features], neighbours, values, by_basis, gathered, by_basis, i * batch * inner, n_basis, False
+            )
+        product(
+            gathered,
+            by_inner[: n * batch],
+            count[:inner],
+            weight,
+            by_out,
+            out,
+            by_out,
+            first * batch * n_out,
+            n_out,
+            False,
+        )
 
 
 @njit(nogil=True, cache=True)
@@ -71,7 +83,18 @@ def _backward(
         rows, origin = n * batch, (start + first) * batch * n_in
         for i in range(n):
             mine = slice(bounds[first + i], bounds[first + i + 1])
-            product(grad, count[:features], targets[mine], kernel, values[mine], buffer, by_basis, i * batch * inner, n_basis, False)
+            product(
+                grad,
+                count[:features],
+                targets[mine],
+                kernel,
+                values[mine],
+                buffer,
+                by_basis,
+                i * batch * inner,
+                n_basis,
+                False,
+            )
         product(buffer, by_inner[:rows], count[:inner], weight_omi, by_in, d_x, by_in, origin, n_in, False)
         product(x[origin:], count[:n_in], by_in[:rows], buffer, by_inner, d_weight_iom, by_inner, 0, inner, True)
         product(x[origin:], by_in[:rows], count[:n_in], weight_iom, by_inner, buffer, by_inner, 0, inner, False)

@@ -11,7 +11,9 @@ _CHUNK = 1024  # outputs whose taps stay in the first-level cache
 
 
 @njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract", "nnan"})
-def _taps(x: np.ndarray, y: np.ndarray, m: np.ndarray, width: int, cell: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+def _taps(
+    x: np.ndarray, y: np.ndarray, m: np.ndarray, width: int, cell: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> None:
     """Rows carry one zero in front and two behind, where every position outside them lands."""
     a, b, c, d, e, f = m[0, 0], m[0, 1], m[0, 2], m[1, 0], m[1, 1], m[1, 2]
     for o in range(len(x)):

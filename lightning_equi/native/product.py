@@ -34,7 +34,8 @@ def _block(n_rows: int, n_vectors: int) -> Any:
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         a, a_rows, a_cols, b, b_rows, c, c_rows = (
-            context.make_array(kind)(context, builder, value) for kind, value in zip(signature.args[:7], args, strict=False)
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[:7], args, strict=False)
         )
         c_start, width, add, row, column = args[7:]
         scalar = signature.args[0].dtype
@@ -46,7 +47,9 @@ def _block(n_rows: int, n_vectors: int) -> Any:
 
         def splat(value: Any) -> Any:
             blank = ir.VectorType(value.type, LANES)(ir.Undefined)
-            return builder.shuffle_vector(builder.insert_element(blank, value, _I32(0)), blank, ir.VectorType(_I32, LANES)(None))
+            return builder.shuffle_vector(
+                builder.insert_element(blank, value, _I32(0)), blank, ir.VectorType(_I32, LANES)(None)
+            )
 
         def call(name: str, returns: Any, *operands: Any) -> Any:
             kind = ir.FunctionType(returns, [operand.type for operand in operands])
@@ -68,7 +71,10 @@ def _block(n_rows: int, n_vectors: int) -> Any:
         last = builder.sub(a_rows.nitems, _I64(1))
         rows = [builder.add(row, _I64(r)) for r in range(n_rows)]
         exists = [builder.icmp_signed("<=", r, last) for r in rows]
-        starts = [at(a.data, builder.load(at(a_rows.data, builder.select(ok, r, last)))) for r, ok in zip(rows, exists, strict=True)]
+        starts = [
+            at(a.data, builder.load(at(a_rows.data, builder.select(ok, r, last))))
+            for r, ok in zip(rows, exists, strict=True)
+        ]
         sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(n_vectors)] for _ in rows]
 
         with cgutils.for_range(builder, a_cols.nitems) as loop:

@@ -18,11 +18,15 @@ def _with_torch(x: Tensor, kernel: Tensor, weight: Tensor, sources: Tensor) -> T
 
 
 @torch.library.custom_op("lightning_equi::aggregate", mutates_args=(), device_types="cpu")
-def _forward(x: Tensor, kernel: Tensor, weight: Tensor, sources: Tensor, by_source: Tensor, source_ptr: Tensor) -> Tensor:
+def _forward(
+    x: Tensor, kernel: Tensor, weight: Tensor, sources: Tensor, by_source: Tensor, source_ptr: Tensor
+) -> Tensor:
     return native.forward(x, kernel, weight, sources)
 
 
-_backward = torch.library.custom_op("lightning_equi::aggregate_backward", native.backward, mutates_args=(), device_types="cpu")
+_backward = torch.library.custom_op(
+    "lightning_equi::aggregate_backward", native.backward, mutates_args=(), device_types="cpu"
+)
 _forward.register_fake(lambda x, _, weight, sources, *__: x.new_empty(sources.shape[0], x.shape[1], weight.shape[2]))
 _backward.register_fake(lambda _, *inputs: tuple(tensor.new_empty(tensor.shape) for tensor in inputs[:3]))
 
@@ -61,6 +65,10 @@ def aggregate(x: Tensor, kernel: Tensor, weight: Tensor, graph: KnnGraph) -> Ten
             f"Features are {tuple(x.shape)} and kernel values {tuple(kernel.shape)}, but the graph and the layer need "
             f"({expected[0][0]}, batch, {expected[0][1]}) and {expected[1]}."
         )
-    if SUPPORTED and x.is_cpu and weight.dtype in (torch.float32, torch.float64) and x.shape[1] > 0:
-        return _forward(x.to(weight.dtype), kernel.to(weight.dtype), weight, graph.sources, graph.by_source, graph.source_ptr)
+    # The native backward pass gathers output channels, which is wasteful in a first layer with one input channel.
+    is_wide = x.shape[1] > 0 and x.shape[2] > 1
+    if SUPPORTED and is_wide and x.is_cpu and weight.dtype in (torch.float32, torch.float64):
+        return _forward(
+            x.to(weight.dtype), kernel.to(weight.dtype), weight, graph.sources, graph.by_source, graph.source_ptr
+        )
     return _with_torch(x, kernel.to(x.dtype), weight, graph.sources)

@@ -43,7 +43,9 @@ class GroupConv(MessagePassing):
         """The formula, edge by edge."""
         return torch.einsum("ebc,em,cmo->ebo", x_j, kernel, self.weight)
 
-    def message_and_aggregate(self, edge_index: EdgeIndex, x: tuple[Tensor, None], kernel: Tensor, graph: KnnGraph) -> Tensor:
+    def message_and_aggregate(
+        self, edge_index: EdgeIndex, x: tuple[Tensor, None], kernel: Tensor, graph: KnnGraph
+    ) -> Tensor:
         """The formula, with nothing stored per edge."""
         return aggregate(x[0], kernel, self.weight, graph)
 

@@ -33,7 +33,9 @@ class _Plan:
         reach = float((scaled / depth.clamp_min(1e-6) - beam.detector_offset).abs().max()) / beam.detector_spacing
         self.margin = min(max(math.ceil(reach - (cells - 1) / 2), 0), 2 * cells)
         self.width = cells + 2 * self.margin
-        maps[:, 0] = (maps[:, 0] - beam.detector_offset * maps[:, 1]) / beam.detector_spacing + (self.width - 1) / 2 * maps[:, 1]
+        maps[:, 0] = (maps[:, 0] - beam.detector_offset * maps[:, 1]) / beam.detector_spacing + (
+            self.width - 1
+        ) / 2 * maps[:, 1]
         self.shape = beam.grid.shape
         self.smear = RowSum(beam.grid.centres().flatten(0, 1), maps, self.width, device)
 

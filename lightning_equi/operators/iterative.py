@@ -17,7 +17,9 @@ def _inverse_sums(operator: RayTransform, like: Tensor) -> tuple[Tensor, Tensor]
     return rays, pixels
 
 
-def sirt(operator: RayTransform, sinograms: Tensor, n_iter: int = 100, nonnegative: bool = False, progress: bool = False) -> Tensor:
+def sirt(
+    operator: RayTransform, sinograms: Tensor, n_iter: int = 100, nonnegative: bool = False, progress: bool = False
+) -> Tensor:
     """Reconstruct attenuation per unit length by ``x ← x + C Aᵀ R (y − Ax)``, from zero. Batched and differentiable.
 
     Args:

@@ -22,7 +22,9 @@ def ray_weights(beam: Beam) -> Tensor:
     as in a limited-angle scan, the rest are scaled up so that the mean attenuation stays right.
     """
     steps = 1 << 24
-    ticks, view, repeats = ((beam.angles / math.tau * steps).round() % steps).unique(return_inverse=True, return_counts=True)
+    ticks, view, repeats = ((beam.angles / math.tau * steps).round() % steps).unique(
+        return_inverse=True, return_counts=True
+    )
     angles = ticks * math.tau / steps
     after = angles.diff(append=angles[:1] + math.tau)
     neighbour = torch.maximum(after.roll(1), after.roll(-1))

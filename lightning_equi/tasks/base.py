@@ -26,14 +26,19 @@ def _contents(checkpoint: Any, source: object) -> dict[str, Any]:
     if not isinstance(contents, dict):
         raise InputError(f"{source} was not written by lightning-equi. Give a .ckpt file from one of its runs.")
     if contents.get("format") != FORMAT:
-        raise InputError(f"{source} has format {contents.get('format')}, and this version reads up to {FORMAT}. Upgrade lightning-equi.")
+        raise InputError(
+            f"{source} has format {contents.get('format')}, and this version reads up to {FORMAT}. "
+            "Upgrade lightning-equi."
+        )
     return contents
 
 
 def _is_stock(callback: object) -> bool:
     """Whether this is the checkpoint callback that a trainer adds when it is given none."""
     settings = ("state_key", "dirpath", "filename", "save_top_k", "save_last", "save_weights_only")
-    return type(callback) is ModelCheckpoint and all(getattr(callback, s) == getattr(ModelCheckpoint(), s) for s in settings)
+    return type(callback) is ModelCheckpoint and all(
+        getattr(callback, s) == getattr(ModelCheckpoint(), s) for s in settings
+    )
 
 
 class Task(L.LightningModule, Recorded):
@@ -50,7 +55,10 @@ class Task(L.LightningModule, Recorded):
         if not isinstance(network, nn.Module):
             raise InputError(f"network must be a torch module such as le.SinogramNet(...), not {network!r}.")
         self.network = network
-        self.lr, self.weight_decay = check_number("lr", lr, above=0), check_number("weight_decay", weight_decay, least=0)
+        self.lr, self.weight_decay = (
+            check_number("lr", lr, above=0),
+            check_number("weight_decay", weight_decay, least=0),
+        )
         #: Plain data that training finds out, such as class names. It is saved in checkpoints.
         self.learned: dict[str, Any] = {}
 
@@ -62,7 +70,9 @@ class Task(L.LightningModule, Recorded):
     def check_geometry(self, other: Geometry | None, whose: str) -> None:
         """Refuse another scanner than the network's."""
         if self.geometry is not None and other is not None and not self.geometry.same_rays(other):
-            raise InputError(f"The model's geometry is {self.geometry}, but {whose} is {other}. Use one geometry for both.")
+            raise InputError(
+                f"The model's geometry is {self.geometry}, but {whose} is {other}. Use one geometry for both."
+            )
 
     def setup(self, stage: str) -> None:
         """Check the data's scanner, and make checkpoints atomic."""
@@ -73,7 +83,9 @@ class Task(L.LightningModule, Recorded):
 
     def configure_callbacks(self) -> list[L.Callback]:
         """Keep the best and the last checkpoint, unless the user has chosen otherwise."""
-        return [BestAndLast()] if [_is_stock(callback) for callback in self.trainer.checkpoint_callbacks] == [True] else []
+        return (
+            [BestAndLast()] if [_is_stock(callback) for callback in self.trainer.checkpoint_callbacks] == [True] else []
+        )
 
     def configure_optimizers(self) -> Muon:
         """Muon for the matrices that the network names, and Adam for the rest."""
@@ -92,14 +104,22 @@ class Task(L.LightningModule, Recorded):
         progress = self.global_step / self._total_steps if self._total_steps > 0 else 0.0
         for timer in self.trainer.callbacks:  # type: ignore[attr-defined]
             if isinstance(timer, Timer) and (left := timer.time_remaining()) is not None:
-                progress = max(progress, self.trainer.strategy.broadcast(timer.time_elapsed() / max(timer.time_elapsed() + left, 1e-9)))
+                progress = max(
+                    progress,
+                    self.trainer.strategy.broadcast(timer.time_elapsed() / max(timer.time_elapsed() + left, 1e-9)),
+                )
         for optimizer in self.trainer.optimizers:
             if isinstance(optimizer, Muon):
                 optimizer.set_progress(progress)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Add what rebuilds the task."""
-        checkpoint[_KEY] = {"format": FORMAT, "task": to_record(self), "geometry": to_record(self.geometry), "learned": self.learned}
+        checkpoint[_KEY] = {
+            "format": FORMAT,
+            "task": to_record(self),
+            "geometry": to_record(self.geometry),
+            "learned": self.learned,
+        }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Refuse weights that were made for another scanner or network."""
@@ -107,9 +127,16 @@ class Task(L.LightningModule, Recorded):
         self.check_geometry(from_record(contents["geometry"]), "the checkpoint's")
         saved, own = contents["task"]["args"].get("network"), to_record(self.network)
         if saved and saved["args"] and own["args"]:
-            differing = [name for name, value in saved["args"].items() if name != "geometry" and repr(own["args"].get(name)) != repr(value)]
+            differing = [
+                name
+                for name, value in saved["args"].items()
+                if name != "geometry" and repr(own["args"].get(name)) != repr(value)
+            ]
             if differing:
-                raise InputError(f"The checkpoint's network has another {' and '.join(differing)}. Use its run's config.yaml, or le.load.")
+                raise InputError(
+                    f"The checkpoint's network has another {' and '.join(differing)}. "
+                    "Use its run's config.yaml, or le.load."
+                )
         self.learned = contents["learned"]
 
     @classmethod
@@ -133,7 +160,11 @@ def load(path: PathLike, **replacements: Any) -> Task:
     if not isinstance(task, Task):
         raise InputError(f"{path} does not hold a task. Give a .ckpt file from a run of lightning-equi.")
     task.on_load_checkpoint(checkpoint)
-    if any(value.dtype == torch.float64 for name, value in checkpoint["state_dict"].items() if name in dict(task.named_parameters())):
+    if any(
+        value.dtype == torch.float64
+        for name, value in checkpoint["state_dict"].items()
+        if name in dict(task.named_parameters())
+    ):
         task.double()
     task.load_state_dict(checkpoint["state_dict"])
     return task.eval()

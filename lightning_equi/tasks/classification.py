@@ -47,10 +47,14 @@ class Classification(Supervised):
     def check_targets(self, targets: Tensor) -> None:
         """Each must be the index of an output."""
         if targets.is_floating_point() or targets.ndim != 1:
-            raise InputError(f"Targets are {targets.dtype} of shape {tuple(targets.shape)}, not class indices. To predict values, use le.Regression.")
+            raise InputError(
+                f"Targets are {targets.dtype} of shape {tuple(targets.shape)}, not class indices. "
+                "To predict values, use le.Regression."
+            )
         if targets.min() < 0 or targets.max() >= self.n_outputs:
             raise InputError(
-                f"Class indices run from {int(targets.min())} to {int(targets.max())}, but the network has {self.n_outputs} "
+                f"Class indices run from {int(targets.min())} to {int(targets.max())}, but the network has "
+                f"{self.n_outputs} "
                 f"outputs. Count classes from 0, and set out_channels to {int(targets.max()) + 1}."
             )
 

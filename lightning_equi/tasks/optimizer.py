@@ -35,7 +35,9 @@ class Muon(torch.optim.Optimizer):
         weight_decay: Decoupled decay of the matrices.
     """
 
-    def __init__(self, matrices: list[nn.Parameter], others: list[nn.Parameter], lr: float, weight_decay: float) -> None:
+    def __init__(
+        self, matrices: list[nn.Parameter], others: list[nn.Parameter], lr: float, weight_decay: float
+    ) -> None:
         groups = [
             {"params": matrices, "peak_lr": lr, "lr": lr, "weight_decay": weight_decay},
             {"params": others, "peak_lr": lr / 5, "lr": lr / 5},
@@ -64,7 +66,9 @@ class Muon(torch.optim.Optimizer):
             lr, decay = self.param_groups[0]["lr"], self.param_groups[0]["weight_decay"]
             for weight, momentum in zip(matrices, self._states(matrices, "momentum", torch.zeros_like), strict=True):
                 direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-                weight.mul_(1 - lr * decay).sub_(_orthogonalise(direction.flatten(0, -2)).reshape(weight.shape), alpha=lr)
+                weight.mul_(1 - lr * decay).sub_(
+                    _orthogonalise(direction.flatten(0, -2)).reshape(weight.shape), alpha=lr
+                )
             moments = (self._states(others, name, torch.zeros_like) for name in ("exp_avg", "exp_avg_sq"))
             steps = self._states(others, "step", lambda p: p.new_zeros((), dtype=torch.float32))
             adamw(

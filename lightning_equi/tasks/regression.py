@@ -57,7 +57,10 @@ class Regression(Supervised):
     def check_targets(self, targets: Tensor) -> None:
         """There must be one finite value for each output."""
         if (n := targets.shape[1:].numel()) != self.n_outputs:
-            raise InputError(f"Each sample has {n} target value(s), but the network has {self.n_outputs} outputs. Set out_channels to {n}.")
+            raise InputError(
+                f"Each sample has {n} target value(s), but the network has {self.n_outputs} outputs. "
+                f"Set out_channels to {n}."
+            )
         if not targets.isfinite().all():
             raise InputError("The targets hold NaN or infinity. Repair or remove those samples.")
 
@@ -94,5 +97,8 @@ class Regression(Supervised):
         for index, (name, values) in enumerate(zip(self.output_names, predictions.T, strict=True)):
             columns[name] = values.tolist()
             if half is not None:
-                columns |= {f"{name}_low": (values - half[index]).tolist(), f"{name}_high": (values + half[index]).tolist()}
+                columns |= {
+                    f"{name}_low": (values - half[index]).tolist(),
+                    f"{name}_high": (values + half[index]).tolist(),
+                }
         return columns

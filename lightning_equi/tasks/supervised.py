@@ -37,7 +37,9 @@ class Supervised(Task, ABC):
         if isinstance(augment, bool):
             augment = Augmentation() if augment and getattr(network, "group", None) is not None else False
         if augment and self.geometry is None:
-            raise InputError(f"Augmentation needs the scanner, and {type(network).__name__} has no attribute geometry. Set it.")
+            raise InputError(
+                f"Augmentation needs the scanner, and {type(network).__name__} has no attribute geometry. Set it."
+            )
         self.augment = augment.bind(self.geometry) if augment and self.geometry else None
         self.scale_input = Standardise(1)
         self.learned["seed"] = int(torch.randint(1 << 62, ()))
@@ -78,13 +80,17 @@ class Supervised(Task, ABC):
     @property
     def output_names(self) -> list[str]:
         """The name of each class or value."""
-        return self.learned.get("names") or [f"{'' if self.categorical else 'value_'}{i}" for i in range(self.n_outputs)]
+        return self.learned.get("names") or [
+            f"{'' if self.categorical else 'value_'}{i}" for i in range(self.n_outputs)
+        ]
 
     def _scaled(self, sinograms: Any) -> Tensor:
         y = torch.as_tensor(sinograms).to(self.scale_input.mean)
         if self.geometry is not None:
             self.geometry.check_shape(y.shape)
-        if y.is_cpu and not torch.compiler.is_compiling() and not y.isfinite().all():  # on a GPU this would stall each step
+        if (
+            y.is_cpu and not torch.compiler.is_compiling() and not y.isfinite().all()
+        ):  # on a GPU this would stall each step
             raise InputError("The sinograms hold NaN or infinity. Repair or remove those scans.")
         return self.scale_input(y if y.ndim > 3 else y.reshape(-1, 1, *y.shape[-2:]))
 
@@ -103,7 +109,9 @@ class Supervised(Task, ABC):
         if isinstance(data := getattr(self.trainer, "datamodule", None), SinogramDataModule) and stage != "predict":
             names = data.classes if self.categorical else data.target_names
             if names and self.categorical and len(names) != self.n_outputs:
-                raise InputError(f"The data have {len(names)} classes, {names[:20]}. Set the network's out_channels to {len(names)}.")
+                raise InputError(
+                    f"The data have {len(names)} classes, {names[:20]}. Set the network's out_channels to {len(names)}."
+                )
             for split in NEEDED[stage]:
                 if len(data.samples(split)):
                     self.check_targets(data.samples(split).targets)
@@ -113,7 +121,9 @@ class Supervised(Task, ABC):
         """This runs after a checkpoint is restored, whose names must be the data's."""
         names, known = getattr(self, "_data_names", None), self.learned.get("names")
         if names and known and [name.casefold() for name in names] != [name.casefold() for name in known]:
-            raise InputError(f"The model predicts {known}, but the data have {names}. Use the same targets, or train anew.")
+            raise InputError(
+                f"The model predicts {known}, but the data have {names}. Use the same targets, or train anew."
+            )
         self.learned["names"] = known or names
 
     def on_train_start(self) -> None:
@@ -148,7 +158,9 @@ class Supervised(Task, ABC):
         prediction = self.decode(output)
         for name, metric in self.metrics[split].items():  # type: ignore[operator]
             metric.update(self.losses(output, target)) if name == "loss" else metric.update(prediction, target)
-            self.log(f"{split}/{name}", metric, prog_bar=name == next(reversed(self.metrics[split].keys())), batch_size=1)  # type: ignore[operator]
+            self.log(
+                f"{split}/{name}", metric, prog_bar=name == next(reversed(self.metrics[split].keys())), batch_size=1
+            )  # type: ignore[operator]
         return {"prediction": prediction, "target": target}
 
     def validation_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> dict[str, Tensor]:

@@ -1,0 +1,3 @@
+# base: tubes
+trainer:
+  max_epochs: 400

@@ -1,0 +1,154 @@
+"""Networks that pass messages from the measured lines to the group."""
+
+import copy
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from lightning_equi.errors import InputError, check_count
+from lightning_equi.geometry import Geometry
+from lightning_equi.graphs import KnnGraph, Sites
+from lightning_equi.groups import SE2, Group, both_orientations
+from lightning_equi.limits import MAX_NETWORK_RAYS, MAX_POINTS, check_memory
+from lightning_equi.networks.base import Network
+from lightning_equi.nn import GroupConv
+
+_SPINS_AVERAGED = 4
+
+
+class _Graphs(NamedTuple):
+    on_lines: list[KnnGraph]
+    #: One for each spin, and last the one for prediction, which joins several spins.
+    lifts: list[KnnGraph]
+    on_group: list[KnnGraph]
+
+
+class GraphNetwork(Network, ABC):
+    """Layers on lines, a lifting layer, layers on the group, and invariant pooling.
+
+    A subclass says which sites its layers' graphs join, makes the layers, and calls :meth:`place`. Graphs are built
+    once, follow the module's device and precision, and are neither buffers nor saved.
+
+    Args:
+        geometry: The scanner.
+        out_channels: Classes, or values to predict.
+        group: The default is ``SE2()``.
+        resample: Draw new group points at every training step.
+    """
+
+    group: Group
+    sites: Sites
+    on_lines: nn.ModuleList
+    lift: nn.Module
+    on_group: nn.ModuleList
+
+    def __init__(self, geometry: Geometry, out_channels: int, group: Group | None, resample: bool) -> None:
+        super().__init__(geometry, out_channels)
+        if not isinstance(group, Group | None):
+            raise InputError(f"group must be an object such as SE2(), not {group!r}.")
+        views, cells = geometry.sinogram_shape
+        check_count("The number of rays", views * cells, most=MAX_NETWORK_RAYS)
+        self.group, self.resample = group or SE2(), resample
+        #: The length that counts as 1 among the sites, so that nothing depends on the user's unit.
+        self.unit = geometry.field_radius()
+        #: Learned weight of each sensor in the first layer's integral.
+        self.quadrature = nn.Parameter(torch.ones(views, cells))
+
+    def sensors(self) -> Tensor:
+        """The measured lines in both orientations, in the network's unit."""
+        return both_orientations(self.geometry.rays() / torch.tensor([self.unit, 1], dtype=torch.float64))
+
+    def plan_blocks(
+        self, channels: int, n_points: int, k: int, n_basis: int, n_blocks: int, convs_per_block: int
+    ) -> tuple[list[int], list[int]]:
+        """Check the sizes. Returns each block's channels, which double, and its points, which halve."""
+        for name, value in (("channels", channels), ("n_basis", n_basis), ("convs_per_block", convs_per_block)):
+            check_count(name, value)
+        check_count("k", k, least=2)
+        check_count("n_points", n_points, least=2, most=MAX_POINTS)
+        widths = [channels << level for level in range(check_count("n_blocks", n_blocks, most=16))]
+        n_weights = sum(width**2 for width in widths) * n_basis * (convs_per_block + 1)
+        size = 16 * n_weights + 3 * n_points * k * (400 + 8 * n_basis)
+        check_memory("This network", size, "Use fewer points, neighbours, channels or blocks.")
+        return widths, [max(2, n_points >> level) for level in range(n_blocks)]
+
+    @abstractmethod
+    def line_graphs(self, sites: Sites) -> list[KnnGraph]:
+        """One graph for each layer of ``on_lines``."""
+
+    @abstractmethod
+    def lift_graph(self, lines: Tensor, points: Tensor) -> KnnGraph:
+        """From the last level of lines to group elements."""
+
+    @abstractmethod
+    def group_graphs(self, points: list[Tensor]) -> list[KnnGraph]:
+        """One graph for each layer of ``on_group``."""
+
+    @abstractmethod
+    def pool(self, x: Tensor) -> Tensor:
+        """The last features, ``(points, batch, channels)``, to ``(batch, out_channels)``."""
+
+    def place(self, sites: Sites) -> None:
+        """Build the graphs for these sites."""
+        self.sites, lines = sites, sites.lines()[-1]
+        spun = sites.spins[:, None] @ sites.points[0]
+        lifts = [self.lift_graph(lines, points) for points in spun]
+        lifts.append(KnnGraph.join(lifts[:: max(1, len(lifts) // _SPINS_AVERAGED)]))
+        self._follow_parameters(_Graphs(self.line_graphs(sites), lifts, self.group_graphs(sites.points)))
+
+    def _follow_parameters(self, graphs: _Graphs) -> None:
+        with torch.inference_mode(False):
+            self.graphs = _Graphs(*([graph.like(self.quadrature) for graph in part] for part in graphs))
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        before = self.quadrature.device, self.quadrature.dtype
+        super()._apply(fn, recurse)
+        if self.quadrature.dtype == torch.float64 != before[1]:  # rounded graphs would not be equivariant to 1e-9
+            self.place(self.sites)
+        elif (self.quadrature.device, self.quadrature.dtype) != before:
+            self._follow_parameters(self.graphs)
+        return self
+
+    def moved(self, g: Tensor) -> Self:
+        """A copy whose rays and points have all been moved by ``g``, ``(3, 3)``, with its graphs built anew."""
+        other, g = copy.deepcopy(self), g.to("cpu", torch.float64, copy=True)
+        g[:2, 2] /= self.unit
+        other.place(self.sites.moved(g))
+        return other
+
+    def _graphs_of_step(self) -> tuple[KnnGraph, list[KnnGraph]]:
+        lifts, on_group = self.graphs.lifts, self.graphs.on_group
+        if not self.training:
+            return lifts[-1], on_group
+        if not self.resample:
+            return lifts[int(torch.randint(len(lifts) - 1, ())) if len(lifts) > 2 else 0], on_group
+        radius = float(self.sites.points[0][:, :2, 2].norm(dim=1).max())
+        cubes = (torch.rand(len(level), self.group.dimension, dtype=torch.float64) for level in self.sites.points)
+        sites = dataclasses.replace(self.sites, points=[self.group.from_cube(cube, radius) for cube in cubes])
+        graphs = self.lift_graph(sites.lines()[-1], sites.points[0]), *self.group_graphs(sites.points)
+        lift, *on_group = (graph.like(self.quadrature) for graph in graphs)
+        return lift, on_group
+
+    def forward(self, sinograms: Tensor) -> Tensor:
+        """``(B, 1, views, detectors)`` to ``(B, out_channels)``."""
+        self.geometry.check_shape(sinograms.shape)
+        if sinograms.ndim != 4 or sinograms.shape[1] != 1:
+            raise InputError(f"Sinograms are {tuple(sinograms.shape)}, but must be (batch, 1, views, detectors).")
+        lift, on_group = self._graphs_of_step()
+        x = (sinograms * self.quadrature).flatten(1).T.repeat(2, 1)[..., None]
+        for layer, graph in zip(self.on_lines, self.graphs.on_lines, strict=True):
+            x = layer(x, graph)
+        # From here on all spins share their graphs, so they join the batch.
+        spun = self.lift(x, lift).unflatten(0, (-1, len(self.sites.points[0])))
+        x = spun.transpose(0, 1).flatten(1, 2)
+        for layer, graph in zip(self.on_group, on_group, strict=True):
+            x = layer(x, graph)
+        return self.pool(x).unflatten(0, (len(spun), len(sinograms))).mean(0)
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The convolutions' weights."""
+        return [module.weight for module in self.modules() if isinstance(module, GroupConv)]
