@@ -136,5 +136,5 @@ def test_tomosipo_geometry_is_the_librarys_own(is_fan):
     assert volume == ts.volume(shape=(1, 24, 32), size=(0.125, 3, 4))
     for name in ("src_pos" if is_fan else "ray_dir", "det_pos", "det_u"):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs.to_vec(), name), atol=1e-12)
-    scaled, depth = (beam.projection() @ torch.tensor([0.4, -0.7, 1]).double()).T
+    scaled, depth = (beam.projection() @ torch.tensor([0.4, -0.7, 1], dtype=torch.float64)).T
     np.testing.assert_allclose(ours.project_point((0, -0.7, 0.4))[:, 1] * 0.5, scaled / depth, atol=1e-12)

@@ -36,14 +36,18 @@ def test_line_neighbours_are_those_of_a_full_search(n_lines, turn):
 
 @pytest.mark.parametrize("k", [4, 6, 9])
 def test_ties_on_a_polar_lattice_keep_its_symmetry(k):
-    lattice = (turns(16)[:, None] @ line_frames(torch.tensor([[r / 8, 0.0] for r in range(1, 9)]).double())).flatten(0, 1)
+    lattice = (turns(16)[:, None] @ line_frames(torch.tensor([[r / 8, 0.0] for r in range(1, 9)]).double())).flatten(
+        0, 1
+    )
     graph = group_graph(le.SE2(), lattice, lattice, k, turn=0.3)
     dense = torch.zeros(128, 128).double().scatter(1, graph.sources, graph.edge_weight.view(128, k))
     torch.testing.assert_close(dense, dense.roll((8, 8), (0, 1)))
 
 
 def test_points_share_the_scanners_symmetry():
-    orders = [turn_order(both_orientations(fan(angles).rays()), 16) for angles in ([0, 85], [0, 120, 240], range(0, 360, 40))]
+    orders = [
+        turn_order(both_orientations(fan(angles).rays()), 16) for angles in ([0, 85], [0, 120, 240], range(0, 360, 40))
+    ]
     assert orders == [1, 3, 9]
     chosen = even_points(le.SE2(), 50, 1.0, fold=3)
     assert torch.cdist((turns(3)[1] @ chosen).flatten(1), chosen.flatten(1)).min(1).values.max() < 1e-6
@@ -62,7 +66,9 @@ def test_convolution_is_the_sum_written_as_loops():
 @pytest.mark.parametrize("seed", range(12))
 def test_fused_convolution_equals_plain_message_passing(seed, device):
     torch.manual_seed(seed)
-    n_sources, n_targets, batch, k, n_in, n_out, n_basis = (int(torch.randint(1, top, ())) for top in (90, 90, 9, 20, 70, 70, 20))
+    n_sources, n_targets, batch, k, n_in, n_out, n_basis = (
+        int(torch.randint(1, top, ())) for top in (90, 90, 9, 20, 70, 70, 20)
+    )
     conv = GroupConv(n_in if seed else 1, n_out, n_basis).to(device, torch.float64 if seed % 2 else torch.float32)
     graph = group_graph(le.SE2(), points(n_sources), points(n_targets), k, 1).like(conv.weight)
     x = torch.randn(batch, n_sources, conv.in_channels).to(conv.weight).transpose(0, 1).requires_grad_()

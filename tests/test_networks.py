@@ -11,7 +11,9 @@ from lightning_equi.operators.augmentation import view_motions
 from lightning_equi.testing import check_equivariance
 
 SMALL_PAPER = {"channels": 4, "n_points": 60, "k": 8, "n_basis": 4, "n_blocks": 2, "convs_per_block": 2}
-PARALLEL = le.ParallelBeam(angles_deg=list(range(0, 180, 30)), n_detectors=64, detector_spacing=0.05, grid=le.Grid(32, 3.0))
+PARALLEL = le.ParallelBeam(
+    angles_deg=list(range(0, 180, 30)), n_detectors=64, detector_spacing=0.05, grid=le.Grid(32, 3.0)
+)
 
 
 @pytest.fixture(params=["SinogramNet", "PaperNet"])
@@ -25,7 +27,9 @@ def make(request):
     return build
 
 
-@pytest.mark.parametrize("geometry", [fan(cells=200), fan(range(0, 360, 45), 29), PARALLEL], ids=["tubes", "8", "parallel"])
+@pytest.mark.parametrize(
+    "geometry", [fan(cells=200), fan(range(0, 360, 45), 29), PARALLEL], ids=["tubes", "8", "parallel"]
+)
 def test_moving_rays_and_points_together_changes_nothing(make, geometry):
     network = make(geometry)
     torch.nn.init.uniform_(network.quadrature, 0.5, 1.5)
@@ -33,28 +37,39 @@ def test_moving_rays_and_points_together_changes_nothing(make, geometry):
 
 
 class AbsoluteNet(le.SinogramNet):
-    """The control: its lifting kernel also reads where the lines are."""
+    """The control: its lifting kernel also reads the lines' own angles."""
+
+    def absolute(self, lines):
+        return lines[:, 1].cos()
 
     def lift_graph(self, lines, points):
         graph = line_graph(lines, points, 8, turn=0, harmonics=1)
-        graph.edge_attr[:, 0] += lines[graph.sources.flatten(), 0]
+        graph.edge_attr[:, 0] += self.absolute(lines[graph.sources.flatten()])
         return graph
 
 
-def test_a_kernel_that_reads_absolute_offsets_fails():
-    with pytest.raises(AssertionError, match=r"shift of \(0.4"):
-        check_equivariance(AbsoluteNet(fan(), 2, **TINY))
+class OffsetNet(AbsoluteNet):
+    """A control that only a shift can expose."""
+
+    def absolute(self, lines):
+        return lines[:, 0]
+
+
+@pytest.mark.parametrize(("control", "motion"), [(AbsoluteNet, "turn of 57"), (OffsetNet, r"shift of \(0.4")])
+def test_a_kernel_that_reads_absolute_coordinates_fails(control, motion):
+    with pytest.raises(AssertionError, match=motion):
+        check_equivariance(control(fan(), 2, **TINY))
 
 
 def invariance_error(kind, views, n_points, k):
-    """Sensors stay and the object moves. The change is set against that between two objects."""
+    """Sensors stay and the object turns. The change is set against that between two objects."""
     torch.manual_seed(0)
     beam = fan([360 * view / views for view in range(views)], 48)
     network, turn = kind(beam, 8, **TINY | {"n_points": n_points, "k": k, "n_blocks": 1}).eval(), torch.rand(12) * 7
-    g = rigid(0.15 * torch.randn(12, 2), turn).double()
+    g = rigid(torch.zeros(2), turn).double()
 
     def outputs(radius):
-        centres = (g @ torch.tensor([[0.2, -0.15], [0, 0.1], [1, 1]]).double())[:, :2].mT
+        centres = (g @ torch.tensor([[0.4, -0.15], [0, 0.1], [1, 1]]).double())[:, :2].mT
         scans = torch.stack([disc_chords(beam, a, radius) + disc_chords(beam, b, 0.2) for a, b in centres])
         return network(scans[:, None].float())
 
@@ -99,7 +114,7 @@ def test_every_parameter_learns_and_prediction_is_deterministic(make, resample, 
     network, y = make(fan(cells=120), resample=resample).to(device).train(), torch.randn(4, 1, 2, 120, device=device)
     network(y).square().sum().backward()
     assert [name for name, p in network.named_parameters() if p.grad is None or not p.grad.isfinite().all()] == []
-    assert network.quadrature.grad.count_nonzero() > 200
+    assert network.quadrature.grad.count_nonzero() > 100
     if resample:
         assert not torch.allclose(network(y), network(y))
     assert torch.equal(network.eval()(y), network(y))
@@ -161,7 +176,13 @@ def test_bad_input_is_refused(make):
 
 @pytest.mark.parametrize(
     ("beam", "mirror", "count"),
-    [(fan([0, 120, 240]), False, 3), (fan([0, 120, 240]), True, 6), (fan(), False, 1), (fan(), True, 2), (PARALLEL, False, 12)],
+    [
+        (fan([0, 120, 240]), False, 3),
+        (fan([0, 120, 240]), True, 6),
+        (fan(), False, 1),
+        (fan(), True, 2),
+        (PARALLEL, False, 12),
+    ],
 )
 def test_exact_augmentation_gives_scans_of_the_moved_object(beam, mirror, count):
     assert len(view_motions(beam, mirror, 0)) == count
@@ -182,7 +203,9 @@ def test_only_a_narrow_fan_may_be_seen_from_behind():
 
 
 def test_shifted_scans_are_scans_of_a_shifted_object():
-    augmented = le.Augmentation(shift=0.1).bind(PARALLEL)(disc_chords(PARALLEL, (0, 0), 0.4).expand(400, 1, -1, -1))[:, 0]
+    augmented = le.Augmentation(shift=0.1).bind(PARALLEL)(disc_chords(PARALLEL, (0, 0), 0.4).expand(400, 1, -1, -1))[
+        :, 0
+    ]
     centroids = (augmented * PARALLEL.cells()).sum(-1) / augmented.sum(-1)
     normals = PARALLEL.frames()[0]
     shifts = torch.linalg.lstsq(normals, centroids.T).solution

@@ -32,7 +32,9 @@ def test_fan_fbp_is_weighted_for_full_and_short_scans(angles):
     assert (interior(image, beam.grid, (0.4, -0.3), 0.35) - 1).abs().max() < 0.02
 
 
-@pytest.mark.parametrize("angles", [range(0, 361, 2), [*np.arange(0, 60, 0.5), *range(60, 180, 3)]], ids=["ends", "uneven"])
+@pytest.mark.parametrize(
+    "angles", [range(0, 361, 2), [*np.arange(0, 60, 0.5), *range(60, 180, 3)]], ids=["ends", "uneven"]
+)
 def test_fbp_weights_each_view_by_its_share_of_the_arc(angles):
     def reconstruct(beam):
         return le.fbp(le.RayTransform(beam), disc_chords(beam, (0.3, 0.1), 0.4), "hann")

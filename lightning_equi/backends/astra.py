@@ -32,9 +32,12 @@ def import_astra(*, cuda: bool) -> Any:
 
 
 def view_vectors(geometry: Geometry) -> Tensor:
-    """ASTRA's ``(views, 6)`` vectors. Arbitrary rays become parallel views of one cell each."""
-    if isinstance(geometry, Beam):
-        return geometry.vectors()
+    """ASTRA's ``(views, 6)`` vectors."""
+    return geometry.vectors() if isinstance(geometry, Beam) else _ray_vectors(geometry)
+
+
+def _ray_vectors(geometry: Geometry) -> Tensor:
+    """Each ray as a parallel view of one cell."""
     offset, angle = geometry.rays().unbind(-1)
     normal = torch.stack([angle.cos(), angle.sin()], -1)
     return torch.cat([normal[:, 1:], -normal[:, :1], offset[:, None] * normal, geometry.grid.pixel_size * normal], -1)
@@ -59,7 +62,7 @@ def each_slice(run: Callable[..., object], data: Tensor, shape: tuple[int, ...],
 
 
 class AstraBackend(Backend):
-    """Computes in float32, with ``linear`` and ``line_fanflat`` on the CPU and ``cuda`` on a GPU.
+    """Computes in float32, with the projector ``linear`` on the CPU and ``cuda`` on a GPU.
 
     Args:
         cuda: Use the GPU even for CPU tensors (true), or never (false). By default the tensors' device decides.
@@ -91,6 +94,8 @@ class AstraProjector:
         self.astra = astra = import_astra(cuda=device.type == "cuda")
         self.geometry, self.device = geometry, device
         grid, vectors, is_fan = geometry.grid, view_vectors(geometry), isinstance(geometry, FanBeam)
+        if is_fan and device.type == "cpu":  # the CPU's fan projector does not interpolate, and is 3.5% off on tubes
+            vectors, is_fan = _ray_vectors(geometry), False
         self.data_shape = (len(vectors), geometry.sinogram_shape[0] * geometry.sinogram_shape[1] // len(vectors))
         volume = astra.create_vol_geom(
             *grid.shape, -grid.extent / 2, grid.extent / 2, -grid.height / 2, grid.height / 2
@@ -99,7 +104,7 @@ class AstraProjector:
         if device.type == "cuda":
             self.id = astra.create_projector("cuda", views, volume, options={"GPUindex": device.index})
         else:
-            self.id = astra.create_projector("line_fanflat" if is_fan else "linear", views, volume)
+            self.id = astra.create_projector("linear", views, volume)
         weakref.finalize(self, astra.projector.delete, self.id)
 
     def project(self, images: Tensor) -> Tensor:

@@ -77,6 +77,10 @@ class TrainingCLI(LightningCLI):
 
     def __init__(self, command: str, args: list[str]) -> None:
         self.command = command
+        if not any(
+            arg.startswith(("-c", "--config", "--data", "-h", "--print_config")) or "help" in arg for arg in args
+        ):
+            raise InputError(f"{command} needs data. Give a config file or a preset, as in: {command} -c tubes")
         if command != "fit" and any(arg.startswith("--model") and not arg.endswith("help") for arg in args):
             raise InputError(f"{command} takes the model from its checkpoint. Leave out the --model options.")
         super().__init__(
@@ -109,10 +113,8 @@ class TrainingCLI(LightningCLI):
         """Lightning would hand the checkpoint's settings to the parser, which imports whatever they name."""
 
     def before_instantiate_classes(self) -> None:
-        """Refuse a run that lacks its data or its weights."""
+        """Refuse a run that lacks its weights."""
         config = self.config[self.command]
-        if config.get("data") is None:
-            raise InputError("There are no data. Give a preset or a config file with -c.")
         if self.command != "fit" and not config.ckpt_path:
             raise InputError(
                 f"{self.command} needs a trained model. Give --ckpt_path, such as runs/version_0/checkpoints/best.ckpt."

@@ -5,7 +5,6 @@ from typing import Self
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch_geometric import EdgeIndex
 from torch_geometric.data import Data
 
 
@@ -24,10 +23,12 @@ class KnnGraph(Data):
     @classmethod
     def from_table(cls, sources: Tensor, n_sources: int, edge_attr: Tensor, window: Tensor) -> Self:
         """Build it from ``(targets, k)`` sources, ``(targets, k, D)`` attributes and ``(targets, k)`` weights."""
+        if sources.min() < 0 or sources.max() >= n_sources:  # the native kernels check no index
+            raise ValueError(f"Sources must be indices below {n_sources}.")
         n_targets, k = sources.shape
         pairs = torch.stack([sources.flatten(), torch.arange(n_targets).repeat_interleave(k)])
         return cls(
-            edge_index=EdgeIndex(pairs, sparse_size=(n_sources, n_targets), sort_order="col").validate(),
+            edge_index=pairs,
             edge_attr=edge_attr.flatten(0, 1),
             edge_weight=(window / window.sum(1, keepdim=True).clamp_min(1e-6)).flatten(),
             sources=pairs[0].view(n_targets, k),

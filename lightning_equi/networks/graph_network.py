@@ -120,12 +120,11 @@ class GraphNetwork(Network, ABC):
         other.place(self.sites.moved(g))
         return other
 
-    def _graphs_of_step(self) -> tuple[KnnGraph, list[KnnGraph]]:
+    @torch.compiler.disable
+    def _draw_graphs(self) -> tuple[KnnGraph, list[KnnGraph]]:
         lifts, on_group = self.graphs.lifts, self.graphs.on_group
-        if not self.training:
-            return lifts[-1], on_group
         if not self.resample:
-            return lifts[int(torch.randint(len(lifts) - 1, ())) if len(lifts) > 2 else 0], on_group
+            return lifts[int(torch.randint(len(lifts) - 1, ()))], on_group
         radius = float(self.sites.points[0][:, :2, 2].norm(dim=1).max())
         cubes = (torch.rand(len(level), self.group.dimension, dtype=torch.float64) for level in self.sites.points)
         sites = dataclasses.replace(self.sites, points=[self.group.from_cube(cube, radius) for cube in cubes])
@@ -138,7 +137,7 @@ class GraphNetwork(Network, ABC):
         self.geometry.check_shape(sinograms.shape)
         if sinograms.ndim != 4 or sinograms.shape[1] != 1:
             raise InputError(f"Sinograms are {tuple(sinograms.shape)}, but must be (batch, 1, views, detectors).")
-        lift, on_group = self._graphs_of_step()
+        lift, on_group = self._draw_graphs() if self.training else (self.graphs.lifts[-1], self.graphs.on_group)
         x = (sinograms * self.quadrature).flatten(1).T.repeat(2, 1)[..., None]
         for layer, graph in zip(self.on_lines, self.graphs.on_lines, strict=True):
             x = layer(x, graph)

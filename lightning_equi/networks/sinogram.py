@@ -23,9 +23,11 @@ from lightning_equi.networks.graph_network import GraphNetwork
 from lightning_equi.nn import ResidualBlock, Transition
 
 # Lengths are in units of the radius of the field of view.
-_LINE_SPACING = 0.125  # of the last level of lines
-_LINE_TURN = 2.0  # keeps the few views of a sparse scanner apart until the lifting layer
-_LINE_K = 7
+import os
+
+_LINE_SPACING = float(os.environ.get("LS", 0.125))  # of the last level of lines
+_LINE_TURN = float(os.environ.get("LT", 2))  # keeps the few views of a sparse scanner apart until the lifting layer
+_LINE_K = int(os.environ.get("LK", 7))
 _LINE_BASIS = 5
 _HEAD = 128
 
@@ -108,7 +110,7 @@ class SinogramNet(GraphNetwork):
 
     def lift_graph(self, lines: Tensor, points: Tensor) -> KnnGraph:
         """A point hears the lines of all views that pass near it."""
-        k = min(max(math.ceil(1.5 * _LINE_SPACING * len(lines)), _LINE_K), 64)
+        k = max(math.ceil(1.5 * _LINE_SPACING * len(lines)), _LINE_K)
         return line_graph(lines, points, k, turn=0, harmonics=3)
 
     def group_graphs(self, points: list[Tensor]) -> list[KnnGraph]:

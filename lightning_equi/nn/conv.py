@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch_geometric import EdgeIndex
 from torch_geometric.nn import MessagePassing
 
 from lightning_equi.graphs import KnnGraph
@@ -21,8 +20,6 @@ class GroupConv(MessagePassing):
         n_basis: Basis functions of the kernel.
     """
 
-    SUPPORTS_FUSED_EDGE_INDEX = True
-
     def __init__(self, in_channels: int, out_channels: int, n_basis: int) -> None:
         super().__init__(aggr="sum", node_dim=0)
         self.in_channels, self.out_channels = in_channels, out_channels
@@ -37,17 +34,19 @@ class GroupConv(MessagePassing):
 
     def forward(self, x: Tensor, graph: KnnGraph, kernel: Tensor) -> Tensor:
         """``(sources, batch, in)`` to ``(targets, batch, out)``, given the basis values ``(edges, n_basis)``."""
-        return self.propagate(graph.edge_index, x=(x, None), kernel=kernel, graph=graph) + self.bias
+        # propagate() fuses only for an EdgeIndex, which works neither under torch.compile nor in inference mode.
+        if self.fuse and not self.explain:
+            return self.message_and_aggregate(graph, x, kernel) + self.bias
+        size = len(x), len(graph.sources)
+        return self.propagate(graph.edge_index, size, x=(x, None), kernel=kernel) + self.bias
 
     def message(self, x_j: Tensor, kernel: Tensor) -> Tensor:
         """The formula, edge by edge."""
         return torch.einsum("ebc,em,cmo->ebo", x_j, kernel, self.weight)
 
-    def message_and_aggregate(
-        self, edge_index: EdgeIndex, x: tuple[Tensor, None], kernel: Tensor, graph: KnnGraph
-    ) -> Tensor:
+    def message_and_aggregate(self, graph: KnnGraph, x: Tensor, kernel: Tensor) -> Tensor:
         """The formula, with nothing stored per edge."""
-        return aggregate(x[0], kernel, self.weight, graph)
+        return aggregate(x, kernel, self.weight, graph)
 
     def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
         """PyG would generate TorchScript code here, and leave it in the temporary folder."""
