@@ -125,7 +125,8 @@ class SinogramDataModule(L.LightningDataModule, ABC):
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
     def _trained(self) -> int | None:
-        return self.trainer.fit_loop.epoch_loop.batch_progress.total.processed if self.trainer else None
+        total: Any = self.trainer and self.trainer.fit_loop.epoch_loop.batch_progress.total
+        return total and total.processed
 
     def _loader(self, dataset: Dataset[Any], batches: OrderedBatches) -> DataLoader[Any]:
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"

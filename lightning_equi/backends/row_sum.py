@@ -95,5 +95,7 @@ class RowSum:
         matrix = matrix.T.tocsr() if transpose else matrix
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-            pieces = (torch.from_numpy(array) for array in (matrix.indptr, matrix.indices, matrix.data))
-            return torch.sparse_csr_tensor(*pieces, size=matrix.shape, check_invariants=False).to(self.points.device)
+            rows, cells, data = (torch.from_numpy(array) for array in (matrix.indptr, matrix.indices, matrix.data))
+            return torch.sparse_csr_tensor(rows, cells, data, size=matrix.shape, check_invariants=False).to(
+                self.points.device
+            )

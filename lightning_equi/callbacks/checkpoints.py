@@ -62,7 +62,7 @@ class BestAndLast(ModelCheckpoint):
         self._last_path, self._last_step = "", -1
 
     def _save_last(self, trainer: L.Trainer) -> None:
-        if trainer.fast_dev_run or trainer.state.fn != "fit":
+        if trainer.fast_dev_run or trainer.state.fn != "fit":  # type: ignore[attr-defined]
             return
         if not self._last_path:
             names = (str(Path(str(self.dirpath), f"last-v{n}.ckpt" if n else "last.ckpt")) for n in itertools.count())

@@ -6,6 +6,7 @@ from typing import Any
 
 import lightning as L
 import torch
+from lightning.pytorch.loggers.logger import DummyLogger
 from matplotlib.figure import Figure
 from torch import Tensor
 
@@ -69,7 +70,8 @@ class PredictionPlot(L.Callback):
 
     def _draw(self, trainer: L.Trainer, task: Any, data: tuple[Tensor, Tensor] | None, split: str) -> None:
         folder = trainer.log_dir  # all ranks must ask
-        if data is not None and folder and trainer.loggers and trainer.is_global_zero and not trainer.fast_dev_run:
+        has_logger = not isinstance(trainer.logger, DummyLogger | None)
+        if data is not None and folder and has_logger and trainer.is_global_zero:
             Path(folder).mkdir(parents=True, exist_ok=True)
             draw = _confusion if task.categorical else _scatter
             draw(*data, task.output_names).savefig(Path(folder, f"{split}_predictions.png"), dpi=110)

@@ -1,5 +1,6 @@
 """Reconstructions as TIFF or PNG files."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -38,5 +39,5 @@ def write_images(path: Path, images: Iterable[np.ndarray], shape: tuple[int, int
                 shape=stack,
                 dtype=np.float32,
                 photometric="minisblack",
-                bigtiff=np.prod(shape) > 1e9,
+                bigtiff=math.prod(shape) > 1e9,
             )

@@ -42,8 +42,8 @@ def _angles(path: Path, raw: RawScan, options: ReadOptions) -> tuple[np.ndarray 
     for name, given in (("angles_deg", options.angles_deg), ("angles_rad", options.angles_rad)):
         if given is not None:
             is_file = isinstance(given, str | os.PathLike)
-            angles = finite_array(name, read_angles(str(given)) if is_file else given).numpy().ravel()
-            return np.radians(angles) if name == "angles_deg" else angles, str(given) if is_file else name
+            listed = finite_array(name, read_angles(str(given)) if is_file else given).numpy().ravel()
+            return np.radians(listed) if name == "angles_deg" else listed, str(given) if is_file else name
     angles, source = raw.angles, "its angle list"
     if (
         angles is None
@@ -154,7 +154,7 @@ def _field(name: str, given: Any, raw: RawScan, axes: tuple[str, ...], rows: ran
         with open_scan(file) as other:
             return _field(name, other.data, raw, axes, rows)
     if given is None or np.shape(given) == ():
-        return None if given is None else np.float32(check_number(name, given))[None, None, None]
+        return None if given is None else np.full((1, 1, 1), check_number(name, given), np.float32)
     frame = tuple(axis for axis in axes if axis != "view")
     own = axes if len(given.shape) == len(axes) else frame
     wanted = tuple(raw.data.shape[axes.index(axis)] for axis in frame)

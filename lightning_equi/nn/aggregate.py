@@ -1,5 +1,6 @@
 """The one function that every convolution spends its time in."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -38,7 +39,7 @@ def _save(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
 def _gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     x, kernel, weight, sources, *_ = saved = ctx.saved_tensors
     if torch.is_grad_enabled():  # a second derivative will follow
-        gradients = torch.func.vjp(lambda *inputs: _with_torch(*inputs, sources), x, kernel, weight)[1](grad)
+        gradients = torch.func.vjp(partial(_with_torch, sources=sources), x, kernel, weight)[1](grad)
     else:
         gradients = _backward(grad, *saved)
     return *gradients, None, None, None

@@ -10,12 +10,16 @@ from torch import Tensor
 from lightning_equi.backends.row_sum import RowSum
 from lightning_equi.errors import InputError
 from lightning_equi.geometry import Beam, FanBeam
-from lightning_equi.operators.linear import apply_linear, as_float
+from lightning_equi.operators.linear import Map, apply_linear, as_float
 from lightning_equi.operators.ray_transform import RayTransform
 from lightning_equi.operators.redundancy import ray_weights
 
 Window = Literal["ramp", "shepp-logan", "hann"]
-_WINDOWS = {"ramp": torch.ones_like, "shepp-logan": torch.sinc, "hann": lambda f: (math.pi * f).cos().square()}
+_WINDOWS: dict[str, Map] = {
+    "ramp": torch.ones_like,
+    "shepp-logan": torch.sinc,
+    "hann": lambda f: (math.pi * f).cos().square(),
+}
 
 
 class _Plan:

@@ -69,10 +69,10 @@ class Muon(torch.optim.Optimizer):
                 weight.mul_(1 - lr * decay).sub_(
                     _orthogonalise(direction.flatten(0, -2)).reshape(weight.shape), alpha=lr
                 )
-            moments = (self._states(others, name, torch.zeros_like) for name in ("exp_avg", "exp_avg_sq"))
+            means, squares = (self._states(others, name, torch.zeros_like) for name in ("exp_avg", "exp_avg_sq"))
             steps = self._states(others, "step", lambda p: p.new_zeros((), dtype=torch.float32))
             adamw(
-                others, [p.grad for p in others], *moments, [], steps, fused=True, amsgrad=False,
+                others, [p.grad for p in others], means, squares, [], steps, fused=True, amsgrad=False,
                 beta1=0.9, beta2=0.99, lr=self.param_groups[1]["lr"], weight_decay=0.0, eps=1e-8, maximize=False,
             )  # fmt: skip
         return loss

@@ -1,6 +1,7 @@
 """Measuring values in a scan, with intervals."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
@@ -13,7 +14,7 @@ from lightning_equi.errors import InputError
 from lightning_equi.tasks.scaling import Standardise
 from lightning_equi.tasks.supervised import Supervised
 
-_LOSSES = {"mse": F.mse_loss, "huber": F.huber_loss}
+_LOSSES: dict[str, Callable[..., Tensor]] = {"mse": F.mse_loss, "huber": F.huber_loss}
 
 
 class Regression(Supervised):

@@ -40,7 +40,7 @@ class Supervised(Task, ABC):
             raise InputError(
                 f"Augmentation needs the scanner, and {type(network).__name__} has no attribute geometry. Set it."
             )
-        self.augment = augment.bind(self.geometry) if augment and self.geometry else None
+        self.augment = augment.bind(self.geometry) if isinstance(augment, Augmentation) and self.geometry else None
         self.scale_input = Standardise(1)
         self.learned["seed"] = int(torch.randint(1 << 62, ()))
         self.metrics = nn.ModuleDict(
@@ -156,11 +156,10 @@ class Supervised(Task, ABC):
     def _evaluate(self, batch: tuple[Tensor, Tensor], split: str) -> dict[str, Tensor]:
         output, target = self.network(self._scaled(batch[0])).to(self.scale_input.mean), self.shape_targets(batch[1])
         prediction = self.decode(output)
-        for name, metric in self.metrics[split].items():  # type: ignore[operator]
-            metric.update(self.losses(output, target)) if name == "loss" else metric.update(prediction, target)
-            self.log(
-                f"{split}/{name}", metric, prog_bar=name == next(reversed(self.metrics[split].keys())), batch_size=1
-            )  # type: ignore[operator]
+        metrics: Any = self.metrics[split]
+        for position, (name, metric) in enumerate(metrics.items(), 1):
+            metric.update(*([self.losses(output, target)] if name == "loss" else [prediction, target]))
+            self.log(f"{split}/{name}", metric, prog_bar=position == len(metrics), batch_size=1)
         return {"prediction": prediction, "target": target}
 
     def validation_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> dict[str, Tensor]:
