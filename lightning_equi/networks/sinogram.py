@@ -23,11 +23,9 @@ from lightning_equi.networks.graph_network import GraphNetwork
 from lightning_equi.nn import ResidualBlock, Transition
 
 # Lengths are in units of the radius of the field of view.
-import os
-
-_LINE_SPACING = float(os.environ.get("LS", 0.125))  # of the last level of lines
-_LINE_TURN = float(os.environ.get("LT", 2))  # keeps the few views of a sparse scanner apart until the lifting layer
-_LINE_K = int(os.environ.get("LK", 7))
+_LINE_SPACING = 0.125  # of the last level of lines
+_LINE_TURN = 2.0  # keeps the few views of a sparse scanner apart until the lifting layer
+_LINE_K = 7
 _LINE_BASIS = 5
 _HEAD = 128
 
@@ -77,11 +75,8 @@ class SinogramNet(GraphNetwork):
         widths, counts = self.plan_blocks(channels, n_points, k, n_basis, n_blocks, convs_per_block)
         check_count("line_channels", line_channels, most=4096)
         self.k, sensors = k, self.sensors()
-        fold = math.lcm(turn_order(sensors, min(counts[-1] // 3, 16)), 2)
-        import os
-
-        fold = int(os.environ.get("FOLD", fold))
-        spins = turns(int(os.environ.get("SPINS", 16 if n_points <= 512 else 1)), math.tau / fold)
+        fold = turn_order(sensors, min(counts[-1] // 3, 16))
+        spins = turns(16 if n_points <= 512 else 1, math.tau / fold)
         self.place(Sites(sensors, _line_frames(sensors), [even_points(self.group, n, 1, fold) for n in counts], spins))
 
         self.on_lines = nn.ModuleList()
