@@ -1,7 +1,7 @@
 # Wall thickness of simulated tubes from two noisy fan-beam views.
 trainer:
-  max_epochs: 200
-  check_val_every_n_epoch: 20
+  max_epochs: 50
+  check_val_every_n_epoch: 10
 model:
   class_path: lightning_equi.Regression
   init_args:

@@ -211,3 +211,10 @@ def test_shifted_scans_are_scans_of_a_shifted_object():
     shifts = torch.linalg.lstsq(normals, centroids.T).solution
     assert (normals @ shifts - centroids.T).abs().max() < PARALLEL.detector_spacing
     assert shifts.std().item() == pytest.approx(0.1 * PARALLEL.field_radius(), rel=0.1)
+
+
+def test_only_exact_motions_are_left_at_the_end_of_a_run():
+    scan = disc_chords(fan(), (0.5, 0.2), 0.3).expand(100, 1, -1, -1)
+    augment = le.Augmentation(mirror=True, tolerance_deg=30).bind(fan())
+    assert len(augment(scan, 0.5).unique(dim=0)) == 8
+    assert torch.equal(augment(scan, 0.9).unique(dim=0), torch.cat([scan[:1], scan[:1].flip(2, 3)]).unique(dim=0))

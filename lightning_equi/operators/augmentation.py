@@ -24,17 +24,23 @@ class Augmentation(Recorded):
         shift: Standard deviation of a random shift, as a share of the radius of the field of view. It moves each
             view by whole cells, which in a fan is exact only near the axis.
         noise: Each scan gets Gaussian noise of a strength between 0 and this share of the data's standard deviation.
+        finish: In this last share of a run, the tolerance is 0, and shift and noise are halved.
     """
 
     def __init__(
-        self, mirror: bool = False, tolerance_deg: float = 10.0, shift: float = 0.0, noise: float = 0.0
+        self,
+        mirror: bool = False,
+        tolerance_deg: float = 10.0,
+        shift: float = 0.0,
+        noise: float = 0.0,
+        finish: float = 0.2,
     ) -> None:
-        self.mirror = mirror
+        self.mirror, self.finish = mirror, check_number("finish", finish, least=0)
         self.tolerance_deg = check_number("tolerance_deg", tolerance_deg, least=0)
         self.shift, self.noise = check_number("shift", shift, least=0), check_number("noise", noise, least=0)
 
     def bind(self, geometry: Geometry) -> nn.Module:
-        """A module that augments this scanner's standardised sinograms, ``(B, 1, views, detectors)``."""
+        """A module of this scanner's standardised sinograms, ``(B, 1, views, detectors)``, and the run's progress."""
         if not isinstance(geometry, Beam) and (self.mirror or self.shift):
             raise InputError(
                 "mirror and shift need the views of a ParallelBeam or FanBeam. For a RaySet, use noise alone."
@@ -66,33 +72,38 @@ def view_motions(beam: Beam, mirror: bool, tolerance: float) -> Tensor:
 
 class _Augment(nn.Module):
     views: Tensor
+    exact_views: Tensor
     cells: Tensor
     steps: Tensor
 
     def __init__(self, settings: Augmentation, geometry: Geometry) -> None:
         super().__init__()
-        self.noise, self.moves = settings.noise, isinstance(geometry, Beam)
+        self.noise, self.finish, self.moves = settings.noise, settings.finish, isinstance(geometry, Beam)
         if isinstance(geometry, Beam):
             forward = torch.arange(geometry.n_detectors)
             backward = forward.flip(0) - round(2 * geometry.detector_offset / geometry.detector_spacing)
             cells_per_unit = geometry.projection()[:, 0, :2].T / geometry.detector_spacing
             tables = {
                 "views": view_motions(geometry, settings.mirror, math.radians(settings.tolerance_deg)),
+                "exact_views": view_motions(geometry, settings.mirror, 0),
                 "cells": torch.stack([forward, backward]),
                 "steps": (settings.shift * geometry.field_radius() * cells_per_unit).float(),
             }
             for name, table in tables.items():
                 self.register_buffer(name, table, persistent=False)
 
-    def _move(self, y: Tensor) -> Tensor:
+    def _move(self, y: Tensor, motions: Tensor, strength: float) -> Tensor:
         batch, _, n_views, n_cells = y.shape
-        views = self.views[torch.randint(len(self.views), (batch,), device=y.device)]
-        shifts = (torch.randn(batch, 2, 1, device=y.device) * self.steps).sum(1).round().long()
+        views = motions[torch.randint(len(motions), (batch,), device=y.device)]
+        shifts = (strength * torch.randn(batch, 2, 1, device=y.device) * self.steps).sum(1).round().long()
         cells = self.cells[views // n_views] + shifts.gather(1, views % n_views)[..., None]
         cells = cells % (2 * n_cells)
         cells = torch.minimum(cells, 2 * n_cells - 1 - cells)  # what lies beyond the detector is its reflection
         return y.flatten(1).gather(1, ((views % n_views)[..., None] * n_cells + cells).flatten(1)).view(y.shape)
 
-    def forward(self, y: Tensor) -> Tensor:
-        y = self._move(y) if self.moves else y
-        return y + self.noise * torch.rand_like(y[:, :, :1, :1]) * torch.randn_like(y) if self.noise else y
+    def forward(self, y: Tensor, progress: float = 0.0) -> Tensor:
+        is_finishing = progress > 1 - self.finish
+        strength = 0.5 if is_finishing else 1.0
+        if self.moves:
+            y = self._move(y, self.exact_views if is_finishing else self.views, strength)
+        return y + strength * self.noise * torch.rand_like(y[:, :, :1, :1]) * torch.randn_like(y) if self.noise else y

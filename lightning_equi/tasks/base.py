@@ -1,5 +1,6 @@
 """What every task shares: checkpoints that stand alone, the optimiser, and safe defaults for the trainer."""
 
+import math
 from typing import Any, Self
 
 import lightning as L
@@ -19,6 +20,7 @@ from lightning_equi.tasks.optimizer import Muon
 #: Raise this when old checkpoints need a migration in :func:`_contents`, and keep one of each in ``tests/checkpoints``.
 FORMAT = 1
 _KEY = "lightning_equi"
+_DECAY, _DECAY_OF_A_RUN = 0.05, 5.0
 
 
 def _contents(checkpoint: Any, source: object) -> dict[str, Any]:
@@ -47,20 +49,20 @@ class Task(L.LightningModule, Recorded):
     Args:
         network: Takes sinograms ``(B, 1, views, detectors)``.
         lr: Peak learning rate. It falls to zero at the trainer's ``max_epochs``, ``max_steps`` or ``max_time``.
-        weight_decay: Decay of the hidden weight matrices.
+        weight_decay: Decay of the hidden weight matrices. The default is 0.05, or in a long run 5 / (lr · steps).
     """
 
-    def __init__(self, network: nn.Module, lr: float = 0.03, weight_decay: float = 0.05) -> None:
+    def __init__(self, network: nn.Module, lr: float = 0.03, weight_decay: float | None = None) -> None:
         super().__init__()
         if not isinstance(network, nn.Module):
             raise InputError(f"network must be a torch module such as le.SinogramNet(...), not {network!r}.")
         self.network = network
-        self.lr, self.weight_decay = (
-            check_number("lr", lr, above=0),
-            check_number("weight_decay", weight_decay, least=0),
-        )
+        self.lr = check_number("lr", lr, above=0)
+        self.weight_decay = None if weight_decay is None else check_number("weight_decay", weight_decay, least=0)
         #: Plain data that training finds out, such as class names. It is saved in checkpoints.
         self.learned: dict[str, Any] = {}
+        #: How much of the run is done, from 0 to 1.
+        self.progress = 0.0
 
     @property
     def geometry(self) -> Geometry | None:
@@ -91,26 +93,27 @@ class Task(L.LightningModule, Recorded):
         """Muon for the matrices that the network names, and Adam for the rest."""
         matrices = self.network.hidden_matrices() if isinstance(self.network, Network) else []
         others = [p for p in self.parameters() if not any(p is matrix for matrix in matrices)]
-        return Muon(matrices, others, self.lr, self.weight_decay)
+        return Muon(matrices, others, self.lr, _DECAY if self.weight_decay is None else self.weight_decay)
 
     def on_train_start(self) -> None:
         """A loaded task comes in eval mode, and Lightning would leave it so."""
         if not self.training:
             self.train()
         self._total_steps = self.trainer.estimated_stepping_batches
+        for optimizer in self.trainer.optimizers:
+            if isinstance(optimizer, Muon) and self.weight_decay is None and 0 < self._total_steps < math.inf:
+                optimizer.param_groups[0]["weight_decay"] = min(_DECAY, _DECAY_OF_A_RUN / (self.lr * self._total_steps))
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         """Set the learning rate by whichever of the trainer's limits is nearest."""
-        progress = self.global_step / self._total_steps if self._total_steps > 0 else 0.0
+        self.progress = self.global_step / self._total_steps if self._total_steps > 0 else 0.0
         for timer in self.trainer.callbacks:  # type: ignore[attr-defined]
             if isinstance(timer, Timer) and (left := timer.time_remaining()) is not None:
-                progress = max(
-                    progress,
-                    self.trainer.strategy.broadcast(timer.time_elapsed() / max(timer.time_elapsed() + left, 1e-9)),
-                )
+                spent = timer.time_elapsed() / max(timer.time_elapsed() + left, 1e-9)
+                self.progress = max(self.progress, self.trainer.strategy.broadcast(spent))
         for optimizer in self.trainer.optimizers:
             if isinstance(optimizer, Muon):
-                optimizer.set_progress(progress)
+                optimizer.set_progress(self.progress)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Add what rebuilds the task."""

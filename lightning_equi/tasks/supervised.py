@@ -148,7 +148,7 @@ class Supervised(Task, ABC):
         sinograms, targets = batch
         with seeded(self.device, self.learned["seed"], self.current_epoch, batch_idx, self.global_rank):
             y = self._scaled(sinograms)
-            output = self.network(y if self.augment is None else self.augment(y))
+            output = self.network(y if self.augment is None else self.augment(y, self.progress))
         loss = self.losses(output, self.shape_targets(targets)).mean()
         self.log("train/loss", loss, batch_size=len(targets))
         return loss
