@@ -1,10 +1,13 @@
 """Files as real scanners wrote them."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.io
 import torch
-from helpers import relative
+from helpers import ROOT, blocks, relative, rows
 from torchmetrics.functional.classification import binary_matthews_corrcoef
 
 import lightning_equi as le
@@ -77,3 +80,16 @@ def test_cuts_of_a_dense_scan_are_the_published_sparse_ones(shared, tmp_path):
     theirs = torch.from_numpy(parts["sinograms"][parts["targets"] == 0]).flatten(1).float()
     assert len(cuts) == 720
     assert torch.cdist(theirs.double(), cuts.double()).min(1).values.max() < 1e-3 * theirs[0].norm()
+
+
+def test_the_how_to_takes_real_files_to_a_table(shared, cli):
+    page = (ROOT / "docs/own-scans.md").read_text(encoding="utf-8")
+    Path("scans").mkdir()
+    for number in "123":
+        shutil.copy(shared / f"htc2022/htc2022_0{number}a_full.mat", "scans")
+    Path("labels.csv").write_text(blocks(page, "csv")[0])
+    Path("scanner.yaml").write_text(blocks(page, "yaml")[0])
+    for command in "".join(blocks(page, "bash")).splitlines():
+        status, output = cli(*command.split()[1:], *["--trainer.max_epochs=4"] * (" fit " in command))
+        assert status == 0, output
+    assert [row["class"] for row in rows("out.csv")] == ["disc 1", "disc 2", "disc 3"]
