@@ -1,6 +1,7 @@
 """What all data modules share."""
 
 import dataclasses
+import math
 from abc import ABC, abstractmethod
 from typing import Any, Literal
 
@@ -13,8 +14,11 @@ from torch.utils.data import DataLoader, Dataset
 from lightning_equi.datamodules.loading import OrderedBatches, ResumableLoader, ShuffledBatches
 from lightning_equi.datamodules.samples import BatchKey, Samples
 from lightning_equi.errors import InputError, check_count
+from lightning_equi.geometry import Beam
+from lightning_equi.groups import turns
 from lightning_equi.limits import check_memory
 from lightning_equi.operators import Noise, RayTransform
+from lightning_equi.operators.augmentation import exact_turns
 from lightning_equi.seeds import derive_seed
 
 Split = Literal["train", "val", "test"]
@@ -93,6 +97,24 @@ class SinogramDataModule(L.LightningDataModule, ABC):
                 seed=self.split_seed(split, 0),
             )
         return self._samples[split]
+
+    def scan_turned(self, split: Split, n: int, g: Tensor) -> Tensor | None:
+        """Sinograms of the first ``n`` objects after the turn ``g``, ``(3, 3)``, if they can be simulated."""
+        return None
+
+    def turned(self, split: Split, n: int, n_angles: int) -> dict[float, Samples]:
+        """The first ``n`` samples with the objects turned, by the angle in degrees.
+
+        Measured scans can be turned only onto the scanner's own views, and give at most ``n_angles`` such turns.
+        """
+        samples, geometry = self.samples(split), self.operator.geometry
+        scans = {360 * i / n_angles: self.scan_turned(split, n, g) for i, g in enumerate(turns(n_angles))}
+        if scans[0] is None:
+            own = exact_turns(geometry) if isinstance(geometry, Beam) else {0.0: [0]}
+            chosen = sorted(own)[:: math.ceil(len(own) / n_angles)]
+            scans = {angle: samples.sinograms[:n, :, own[angle]] for angle in chosen}
+        plain = Samples(samples.sinograms, samples.targets[:n], noise=samples.noise, seed=samples.seed)
+        return {angle: dataclasses.replace(plain, sinograms=y) for angle, y in scans.items() if y is not None}
 
     def split_seed(self, split: Split, purpose: int) -> int:
         """A seed that differs for each split and purpose. Purpose 0 is the noise."""

@@ -73,18 +73,24 @@ class DigitsDataModule(SinogramDataModule):
         if self.download:
             mnist.download(self.root)
 
-    def load(self, split: Split) -> Samples:
-        """Pose and project one split."""
+    def _scan(self, split: Split, g: torch.Tensor, n: int | None = None) -> Samples:
         images, labels = mnist.read(self.root, "t10k" if split == "test" else "train")
-        part = {"train": slice(self.n_train), "val": slice(len(labels) - self.n_val, None), "test": slice(self.n_test)}[
-            split
-        ]
-        digits, grid = torch.tensor(images[part, None]), self.operator.geometry.grid
+        parts = {"train": slice(self.n_train), "val": slice(len(labels) - self.n_val, None), "test": slice(self.n_test)}
+        digits, grid = torch.tensor(images[parts[split]][:n, None]), self.operator.geometry.grid
         self.check_fits(len(digits))
-        poses = _poses(self.test_variant if split == "test" else self.variant, len(digits), self.split_seed(split, 2))
+        variant = self.test_variant if split == "test" else self.variant
+        poses = g.float() @ _poses(variant, len(digits), self.split_seed(split, 2))
         own_grid, step = Grid(28, grid.extent * 28 / 29), max(1, (1 << 20) // math.prod(grid.shape))
         sinograms = [
-            self.project(transform_images(g, x / 255, own_grid, grid).clamp(0, 1))
-            for g, x in zip(poses.split(step), digits.split(step), strict=True)
+            self.project(transform_images(pose, x / 255, own_grid, grid).clamp(0, 1))
+            for pose, x in zip(poses.split(step), digits.split(step), strict=True)
         ]
-        return Samples(torch.cat(sinograms), torch.tensor(labels[part], dtype=torch.long))
+        return Samples(torch.cat(sinograms), torch.tensor(labels[parts[split]][:n], dtype=torch.long))
+
+    def load(self, split: Split) -> Samples:
+        """Pose and project one split."""
+        return self._scan(split, torch.eye(3))
+
+    def scan_turned(self, split: Split, n: int, g: torch.Tensor) -> torch.Tensor:
+        """The same digits, turned after their own pose."""
+        return self._scan(split, g, n).sinograms

@@ -54,6 +54,7 @@ class ScanStream:
         cut: Take the scanner's views, from the first angle on, out of denser scans.
         batch_size: Scans in a step, on each rank.
         ranks: Gives this process's rank and the number of ranks, once they are known.
+        missing: True for the rays that the model ignores, which may be NaN.
     """
 
     def __init__(
@@ -65,8 +66,9 @@ class ScanStream:
         cut: bool = False,
         batch_size: int = 64,
         ranks: Callable[[], tuple[int, int]] | None = None,
+        missing: np.ndarray | None = None,
     ) -> None:
-        self.options = options or ReadOptions()
+        self.options, self.missing = options or ReadOptions(), False if missing is None else missing
         self.files = list(expand(inputs))
         self.geometry, self.refuse, self.cut, self.batch_size, self.ranks = geometry, refuse, cut, batch_size, ranks
 
@@ -112,7 +114,7 @@ class ScanStream:
         for file in self.files:
             try:
                 for name, sinogram in self._from_array(file) if self._is_plain_array(file) else self._from_scan(file):
-                    if sinogram.dtype.kind in "fiu" and np.isfinite(sinogram).all():
+                    if sinogram.dtype.kind in "fiu" and (np.isfinite(sinogram) | self.missing).all():
                         yield name, sinogram
                     else:
                         self.refuse(f"{name} holds NaN, infinity or something other than numbers. Repair it.")

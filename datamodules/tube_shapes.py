@@ -26,6 +26,12 @@ def _radius(ellipse: Tensor, angle: Tensor) -> Tensor:
     return ellipse[:, :2].prod(1, keepdim=True) * _support_squared(ellipse, angle + math.pi / 2).rsqrt()
 
 
+def turn(tubes: Tensor, g: Tensor) -> Tensor:
+    """The tubes after a turn about the origin, ``(3, 3)``."""
+    shapes = tubes[:, :6] + torch.atan2(g[1, 0], g[0, 0]) * tubes.new_tensor([0, 0, 1, 0, 0, 1])
+    return torch.cat([shapes, tubes[:, 6:] @ g[:2, :2].T], 1)
+
+
 def chords(tubes: Tensor, rays: Tensor) -> Tensor:
     """Exact length of wall on each ray, ``(N, M)``."""
     offset, angle = rays.unbind(-1)

@@ -19,9 +19,12 @@ from lightning_equi.operators import Noise, RayTransform
 from lightning_equi.seeds import derive_seed
 
 
-def _simulate(operator: RayTransform, exact: bool, seed: int, epoch: int, indices: list[int]) -> tuple[Tensor, Tensor]:
+def _simulate(
+    operator: RayTransform, exact: bool, seed: int, epoch: int, indices: list[int], g: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     geometry = operator.geometry
     tubes, walls = tube_shapes.draw_tubes([derive_seed(seed, epoch, index) for index in indices])
+    tubes = tubes if g is None else tube_shapes.turn(tubes, g.to(tubes))
     if exact:
         return tube_shapes.chords(tubes, geometry.rays().float()).view(len(tubes), 1, *geometry.sinogram_shape), walls
     return operator(tube_shapes.rasterise(tubes, geometry.grid)), walls
@@ -74,6 +77,12 @@ class TubesDataModule(SinogramDataModule):
     def is_simulated(self, split: Split) -> bool:
         """A test file has its own noise."""
         return split != "test" or self.test_file is None
+
+    def scan_turned(self, split: Split, n: int, g: Tensor) -> Tensor | None:
+        """The same tubes, turned."""
+        if not self.is_simulated(split):
+            return None
+        return _simulate(self.operator, self.exact, self.split_seed(split, 2), 0, list(range(n)), g)[0]
 
     def load(self, split: Split) -> Samples:
         """Simulate one split."""

@@ -23,6 +23,8 @@ class Recorded:
     """Remembers the arguments it was built with, defaults included."""
 
     init_args: dict[str, Any]
+    #: Arguments that say how to compute, not what. A record leaves them to their defaults.
+    unrecorded: tuple[str, ...] = ()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -61,7 +63,8 @@ def to_record(value: Any) -> Any:
         return {"items": [to_record(pair) for pair in value.items()]}
     args = None
     if isinstance(value, Recorded):
-        args = {name: to_record(item) for name, item in vars(value).get("init_args", {}).items()}
+        given = vars(value).get("init_args", {})
+        args = {name: to_record(item) for name, item in given.items() if name not in value.unrecorded}
     return {"class": type(value).__name__, "module": _module_of(type(value)), "args": args}
 
 

@@ -42,7 +42,8 @@ class AbsoluteNet(le.SinogramNet):
     def absolute(self, lines):
         return lines[:, 1].cos()
 
-    def lift_graph(self, lines, points):
+    def lift_graph(self, sites, points):
+        lines = sites.levels()[-1]
         graph = line_graph(lines, points, 8, turn=0, harmonics=1)
         graph.edge_attr[:, 0] += self.absolute(lines[graph.sources.flatten()])
         return graph

@@ -4,7 +4,7 @@ import io
 import itertools
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import lightning as L
 import torch
@@ -50,14 +50,19 @@ class BestAndLast(ModelCheckpoint):
 
     Args:
         dirpath: The folder. The default is ``checkpoints`` in the logger's folder.
-        monitor: The logged value that should be least.
+        monitor: The logged value that decides which is best.
+        mode: Whether that should be least or greatest.
         every_n_steps: Also save ``last.ckpt`` after every so many steps.
     """
 
     def __init__(
-        self, dirpath: str | Path | None = None, monitor: str = "val/loss", every_n_steps: int | None = None
+        self,
+        dirpath: str | Path | None = None,
+        monitor: str = "val/loss",
+        mode: Literal["min", "max"] = "min",
+        every_n_steps: int | None = None,
     ) -> None:
-        super().__init__(dirpath, filename="best", monitor=monitor, save_on_train_epoch_end=False)
+        super().__init__(dirpath, filename="best", monitor=monitor, mode=mode, save_on_train_epoch_end=False)
         self.every_n_steps = every_n_steps
         self._last_path, self._last_step = "", -1
 

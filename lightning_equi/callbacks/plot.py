@@ -1,15 +1,14 @@
 """A picture of predictions against the truth."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import lightning as L
 import torch
-from lightning.pytorch.loggers.logger import DummyLogger
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from lightning_equi.callbacks.figures import save_figure
 from lightning_equi.distributed import gather_objects
 
 _MOST_SAMPLES = 20_000
@@ -69,12 +68,9 @@ class PredictionPlot(L.Callback):
         )
 
     def _draw(self, trainer: L.Trainer, task: Any, data: tuple[Tensor, Tensor] | None, split: str) -> None:
-        folder = trainer.log_dir  # all ranks must ask
-        has_logger = not isinstance(trainer.logger, DummyLogger | None)
-        if data is not None and folder and has_logger and trainer.is_global_zero:
-            Path(folder).mkdir(parents=True, exist_ok=True)
+        if data is not None and trainer.logger is not None:
             draw = _confusion if task.categorical else _scatter
-            draw(*data, task.output_names).savefig(Path(folder, f"{split}_predictions.png"), dpi=110)
+            save_figure(trainer, f"{split}_predictions", draw(*data, task.output_names))
 
     def on_validation_end(self, trainer: L.Trainer, pl_module: L.LightningModule) -> None:
         """Remember the best epoch of a fit; draw a validation run at once."""

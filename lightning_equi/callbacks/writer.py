@@ -11,10 +11,10 @@ from lightning_equi.distributed import gather_objects
 from lightning_equi.files import atomic, check_output
 
 
-def _cell(value: str | float) -> str | float:
+def csv_cell(value: str | float) -> str | float:
     """A spreadsheet would run text that starts like a formula, even in quotes. An apostrophe keeps it text."""
     if not isinstance(value, str):
-        return float(f"{value:.7g}")
+        return value if isinstance(value, int) else float(f"{value:.7g}")
     return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")) else value
 
 
@@ -52,9 +52,9 @@ class PredictionWriter(L.Callback):
                 partial.open("w", newline="", encoding="utf-8", errors="backslashreplace")
             )
             self._writer, self.count = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC), 0
-            self._writer.writerow(map(_cell, header))
+            self._writer.writerow(map(csv_cell, header))
         for name, *values in rows:
-            self._writer.writerow(map(_cell, [str(self.count) if name is None else name, *values]))
+            self._writer.writerow(map(csv_cell, [str(self.count) if name is None else name, *values]))
             self.count += 1
 
     def on_predict_end(self, trainer: L.Trainer, pl_module: L.LightningModule) -> None:

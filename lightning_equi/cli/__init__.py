@@ -10,6 +10,7 @@ _COMMANDS = {
     "validate": ("training", "Score a checkpoint on a config's validation data."),
     "test": ("training", "Score a checkpoint on a config's test data."),
     "predict": ("predict", "Write a checkpoint's predictions for scans to a CSV file."),
+    "compare": ("compare", "Train and test a grid of methods and settings, and write a table and plots."),
     "inspect": ("scans", "Describe a scan file, and print its geometry for a config."),
     "reconstruct": ("scans", "Reconstruct a scan file by FBP or SIRT."),
 }

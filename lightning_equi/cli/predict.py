@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import lightning as L
+import yaml
 from jsonargparse import ArgumentParser, Namespace
 from lightning.pytorch.cli import LightningArgumentParser
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -13,7 +14,9 @@ from lightning_equi.callbacks import PredictionWriter
 from lightning_equi.cli.training import Parser, TrainingCLI, quieten
 from lightning_equi.datamodules.stream import ScanStream
 from lightning_equi.errors import InputError, check_count
-from lightning_equi.files import check_output
+from lightning_equi.files import check_output, existing
+from lightning_equi.geometry import Geometry
+from lightning_equi.io.arrays import load_array
 from lightning_equi.io.options import ReadOptions
 from lightning_equi.tasks import Regression, Task, load
 
@@ -28,7 +31,7 @@ def _predict(trainer: L.Trainer, task: Task, options: Namespace, inputs: list[st
     check_output(options.output, options.overwrite, [Path(name) for name in (*inputs, options.ckpt_path) if name])
     if isinstance(task, Regression) and task.half_width(options.coverage) is None and trainer.is_global_zero:
         print(
-            "These weights were saved without a validation, so there are no intervals. best.ckpt has them.",
+            "There are no intervals, as these weights were not validated on this scanner's data.",
             file=sys.stderr,
         )
     writer = PredictionWriter(options.output, options.coverage, options.overwrite)
@@ -62,6 +65,12 @@ def _file_parser() -> ArgumentParser:
     parser.add_argument(
         "--cut", action="store_true", help="Take the model's views out of denser scans, and bin their cells."
     )
+    parser.add_argument(
+        "--scanner",
+        type=str | None,
+        help="A YAML file with the scans' geometry, as `inspect` prints it, if it is another.",
+    )
+    parser.add_argument("--missing", type=str | None, help="An .npy file that is true for each ray to ignore.")
     parser.add_argument("--batch_size", type=int, default=64, help="Scans in a step, on each device.")
     parser.add_argument("--trainer.accelerator", type=str, default="auto", help="cpu, gpu or auto.")
     parser.add_argument("--trainer.devices", type=int, default=1, help="Processes on each node.")
@@ -72,6 +81,18 @@ def _file_parser() -> ArgumentParser:
     return parser
 
 
+def _read_scanner(path: str) -> Geometry:
+    """The geometry in a config, or in the block that ``inspect`` prints."""
+    try:
+        operator = yaml.safe_load(existing(path).read_bytes())["data"]["init_args"]["operator"]
+        block = operator.get("init_args", operator)["geometry"]
+    except (yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} holds no scanner. Save what `lightning-equi inspect SCAN` prints.") from error
+    parser = Parser(prog="lightning-equi predict")
+    parser.add_argument("--scanner", type=Geometry)
+    return parser.instantiate_classes(parser.parse_object({"scanner": block})).scanner
+
+
 def _from_files(args: list[str]) -> int:
     options = _file_parser().parse_args(args)
     task, refused = load(options.ckpt_path), 0
@@ -79,6 +100,10 @@ def _from_files(args: list[str]) -> int:
         raise InputError(
             f"The network in {options.ckpt_path} has no geometry to check scans against. Subclass le.Network."
         )
+    missing = None if options.missing is None else load_array(options.missing, "missing")
+    if options.scanner is not None or missing is not None:
+        task = task.for_scanner(options.scanner and _read_scanner(options.scanner), missing)
+    assert task.geometry is not None
     trainer = L.Trainer(logger=False, enable_checkpointing=False, **options.trainer.as_dict())
 
     def refuse(reason: str) -> None:
@@ -95,6 +120,7 @@ def _from_files(args: list[str]) -> int:
         options.cut,
         check_count("batch_size", options.batch_size),
         lambda: (trainer.global_rank, trainer.world_size),
+        None if task.rebin is None else task.rebin.missing.numpy(),
     )
     _predict(trainer, task, options, scans.files, dataloaders=scans)
     if refused and trainer.is_global_zero:

@@ -27,11 +27,13 @@ def quieten() -> None:
         ".*LightningCLI's args parameter",
         ".*LeafSpec",
         ".*configure_optimizers` will be overridden",
+        "Checkpoint directory .* exists and is not empty",  # ours replaces no other run's file
+        ".*module\\(s\\) in eval mode",  # tasks switch themselves
         "Using `DistributedSampler` with the dataloaders",  # ours repeats no sample
     ):
         warnings.filterwarnings("ignore", message)
     warnings.filterwarnings("ignore", module="lightning.pytorch.cli", category=DeprecationWarning)
-    noise = ("Tip:", "TPU available", "The following callbacks returned")
+    noise = ("Tip:", "TPU available", "GPU available: False", "The following callbacks returned")
     logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(
         lambda record: not any(n in str(record.msg) for n in noise)
     )
@@ -66,6 +68,10 @@ class _ProgressBar(TQDMProgressBar):
         super().on_train_epoch_start(trainer)
         if (trainer.max_epochs or 0) > 0:
             self.train_progress_bar.set_description(f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}")
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def _geometry_of(operator: Namespace) -> Namespace:
@@ -106,8 +112,16 @@ class TrainingCLI(LightningCLI):
         return {self.command: super().subcommands()[self.command] | {"weights_only"}}
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        """Hand the data's geometry to the network."""
+        """Hand the data's scanner to the network, in whichever form it takes."""
+        parser.link_arguments("data.init_args.operator", "model.init_args.network.init_args.operator")
         parser.link_arguments("data.init_args.operator", "model.init_args.network.init_args.geometry", _geometry_of)
+        if self.command != "fit":
+            parser.add_argument(
+                "--new_scanner",
+                type=bool,
+                default=False,
+                help="Move the model to the data's scanner, if it is another.",
+            )
 
     def _parse_ckpt_path(self) -> None:
         """Lightning would hand the checkpoint's settings to the parser, which imports whatever they name."""
@@ -128,7 +142,8 @@ class TrainingCLI(LightningCLI):
         elif settings.logger is False:
             self.save_config_callback = None
         trainer = super().instantiate_trainer(**kwargs)
-        if not settings.callbacks:  # Lightning's choice depends on whether rich is installed, and rounds errors to 0
+        if not any("ProgressBar" in callback.class_path for callback in _listed(settings.callbacks)):
+            # Lightning's choice depends on whether rich is installed, and rounds errors to 0
             trainer.callbacks = [  # type: ignore[attr-defined]
                 _ProgressBar() if isinstance(callback, ProgressBar) else callback
                 for callback in trainer.callbacks  # type: ignore[attr-defined]
@@ -140,6 +155,8 @@ class TrainingCLI(LightningCLI):
         if self.command != "fit":
             self.model = load(self.config_init[self.command].ckpt_path)
             self.config_init[self.command].ckpt_path = None
+            if self.config[self.command].new_scanner:
+                self.model = self.model.for_scanner(self.datamodule.operator.geometry)
 
     def after_fit(self) -> None:
         """Say how good the model is, and where it is."""
@@ -156,12 +173,17 @@ class TrainingCLI(LightningCLI):
             )
 
 
-def run(command: str, args: list[str]) -> int:
+def start(command: str, args: list[str]) -> L.Trainer:
     """Parse the options, build everything, and run the trainer."""
     quieten()
     torch.set_flush_denormal(True)
     try:
-        TrainingCLI(command, args)
+        return TrainingCLI(command, args).trainer
     except MisconfigurationException as error:
         raise InputError(str(error)) from error
+
+
+def run(command: str, args: list[str]) -> int:
+    """Run one command."""
+    start(command, args)
     return 0

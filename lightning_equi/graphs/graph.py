@@ -14,7 +14,7 @@ class KnnGraph(Data):
     Attributes:
         edge_index: (source, target) pairs sorted by target, ``(2, targets · k)``.
         edge_attr: Each source as seen from its target, which is what the kernel reads, ``(edges, D)``.
-        edge_weight: The locality window, ``(edges,)``. It sums to one over a target's edges.
+        edge_weight: The locality window times the quadrature weight, ``(edges,)``. For rigid targets it sums to one.
         sources: ``edge_index[0]`` as a table, ``(targets, k)``.
         by_source: The edges sorted by source, for the backward pass.
         source_ptr: Where each source starts in ``by_source``, ``(sources + 1,)``.

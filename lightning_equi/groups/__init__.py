@@ -1,5 +1,7 @@
 """Groups of planar maps, and their actions on lines, images and themselves."""
 
+from lightning_equi.groups.actions import Action, OnLines, OnPlane, Pulled
+from lightning_equi.groups.affine2 import Affine2
 from lightning_equi.groups.base import Group
 from lightning_equi.groups.images import transform_images
 from lightning_equi.groups.lines import both_orientations, line_frames, pull_lines, push_lines
@@ -8,7 +10,12 @@ from lightning_equi.groups.se2 import SE2
 
 __all__ = [
     "SE2",
+    "Action",
+    "Affine2",
     "Group",
+    "OnLines",
+    "OnPlane",
+    "Pulled",
     "affine",
     "both_orientations",
     "inverse",

@@ -24,8 +24,13 @@ def turns(n: int, arc: float = math.tau) -> Tensor:
     return rigid(torch.zeros(2), torch.arange(n, dtype=torch.float64) * arc / n)
 
 
+def determinant(g: Tensor) -> Tensor:
+    """``det A``, ``(...)``."""
+    return g[..., 0, 0] * g[..., 1, 1] - g[..., 0, 1] * g[..., 1, 0]
+
+
 def inverse(g: Tensor) -> Tensor:
     """``(s, A) -> (−A⁻¹s, A⁻¹)``."""
     a, b, c, d = g[..., :2, :2].flatten(-2).unbind(-1)
-    linear = (torch.stack([d, -b, -c, a], -1) / (a * d - b * c)[..., None]).unflatten(-1, (2, 2))
+    linear = (torch.stack([d, -b, -c, a], -1) / determinant(g)[..., None]).unflatten(-1, (2, 2))
     return affine(-(linear * g[..., None, :2, 2]).sum(-1), linear)

@@ -16,8 +16,10 @@ class Network(nn.Module, Recorded):
         out_channels: Classes, or values to predict.
     """
 
-    #: The motions of the object that should not change the output. With one, tasks augment by default.
+    #: The motions of the object that should not change the output. If it has turns, tasks augment by default.
     group: Group | None = None
+    #: Whether tasks may subtract the mean from the input. Otherwise they only scale it.
+    centres_input = True
 
     def __init__(self, geometry: Geometry, out_channels: int) -> None:
         super().__init__()
@@ -29,5 +31,5 @@ class Network(nn.Module, Recorded):
         self.geometry, self.out_channels = geometry, check_count("out_channels", out_channels)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        """The weights that Muon trains. Adam trains the rest."""
+        """The weights that Muon trains, as ``(out, ...)`` or, with three axes, ``(..., out)``. Adam trains the rest."""
         return []

@@ -1,4 +1,4 @@
-"""Networks that pass messages from the measured lines to the group."""
+"""Networks that pass messages from the measurements to the group."""
 
 import copy
 import dataclasses
@@ -45,6 +45,7 @@ class GraphNetwork(Network, ABC):
     on_lines: nn.ModuleList
     lift: nn.Module
     on_group: nn.ModuleList
+    _kind: Tensor
 
     def __init__(self, geometry: Geometry, out_channels: int, group: Group | None, resample: bool) -> None:
         super().__init__(geometry, out_channels)
@@ -55,12 +56,17 @@ class GraphNetwork(Network, ABC):
         self.group, self.resample = group or SE2(), resample
         #: The length that counts as 1 among the sites, so that nothing depends on the user's unit.
         self.unit = geometry.field_radius()
-        #: Learned weight of each sensor in the first layer's integral.
-        self.quadrature = nn.Parameter(torch.ones(views, cells))
+        self.centres_input &= self.group.is_rigid  # a stretch scales the values, which an offset would not follow
+        self.register_buffer("_kind", torch.empty(0), persistent=False)  # has the module's device and precision
 
-    def sensors(self) -> Tensor:
-        """The measured lines in both orientations, in the network's unit."""
+    def add_line_sensors(self) -> Tensor:
+        """Give each ray a learned ``quadrature`` weight. Returns the rays in both orientations, over ``unit``."""
+        self.quadrature = nn.Parameter(torch.ones(self.geometry.sinogram_shape))
         return both_orientations(self.geometry.rays() / torch.tensor([self.unit, 1], dtype=torch.float64))
+
+    def sense(self, sinograms: Tensor) -> Tensor:
+        """The value at each sensor, ``(sensors, batch)``."""
+        return (sinograms * self.quadrature).flatten(1).T.repeat(2, 1)
 
     def plan_blocks(
         self, channels: int, n_points: int, k: int, n_basis: int, n_blocks: int, convs_per_block: int
@@ -76,40 +82,45 @@ class GraphNetwork(Network, ABC):
         check_memory("This network", size, "Use fewer points, neighbours, channels or blocks.")
         return widths, [max(2, n_points >> level) for level in range(n_blocks)]
 
-    @abstractmethod
     def line_graphs(self, sites: Sites) -> list[KnnGraph]:
         """One graph for each layer of ``on_lines``."""
+        return []
 
     @abstractmethod
-    def lift_graph(self, lines: Tensor, points: Tensor) -> KnnGraph:
-        """From the last level of lines to group elements."""
+    def lift_graph(self, sites: Sites, points: Tensor) -> KnnGraph:
+        """From the last of ``sites.levels()`` to these group elements."""
 
     @abstractmethod
-    def group_graphs(self, points: list[Tensor]) -> list[KnnGraph]:
+    def group_graphs(self, sites: Sites) -> list[KnnGraph]:
         """One graph for each layer of ``on_group``."""
 
-    @abstractmethod
-    def pool(self, x: Tensor) -> Tensor:
-        """The last features, ``(points, batch, channels)``, to ``(batch, out_channels)``."""
+    def pool(self, x: Tensor, shares: Tensor) -> Tensor:
+        """The mean of ``(points, batch, channels)``, given each point's share of the Haar measure."""
+        return (shares.to(x.dtype) @ x.flatten(1)).view(x.shape[1:])
+
+    def _group_graphs(self, sites: Sites) -> list[KnnGraph]:
+        graphs = self.group_graphs(sites)
+        graphs[-1].shares = sites.masses[-1] / sites.masses[-1].sum()
+        return graphs
 
     def place(self, sites: Sites) -> None:
         """Build the graphs for these sites."""
-        self.sites, lines = sites, sites.lines()[-1]
+        self.sites = sites
         spun = sites.spins[:, None] @ sites.points[0]
-        lifts = [self.lift_graph(lines, points) for points in spun]
+        lifts = [self.lift_graph(sites, points) for points in spun]
         lifts.append(KnnGraph.join(lifts[:: max(1, len(lifts) // _SPINS_AVERAGED)]))
-        self._follow_parameters(_Graphs(self.line_graphs(sites), lifts, self.group_graphs(sites.points)))
+        self._follow_parameters(_Graphs(self.line_graphs(sites), lifts, self._group_graphs(sites)))
 
     def _follow_parameters(self, graphs: _Graphs) -> None:
         with torch.inference_mode(False):
-            self.graphs = _Graphs(*([graph.like(self.quadrature) for graph in part] for part in graphs))
+            self.graphs = _Graphs(*([graph.like(self._kind) for graph in part] for part in graphs))
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        before = self.quadrature.device, self.quadrature.dtype
+        before = self._kind.device, self._kind.dtype
         super()._apply(fn, recurse)
-        if self.quadrature.dtype == torch.float64 != before[1]:  # rounded graphs would not be equivariant to 1e-9
+        if self._kind.dtype == torch.float64 != before[1]:  # rounded graphs would not be equivariant to 1e-9
             self.place(self.sites)
-        elif (self.quadrature.device, self.quadrature.dtype) != before:
+        elif (self._kind.device, self._kind.dtype) != before:
             self._follow_parameters(self.graphs)
         return self
 
@@ -127,9 +138,10 @@ class GraphNetwork(Network, ABC):
             return lifts[int(torch.randint(len(lifts) - 1, ()))], on_group
         radius = float(self.sites.points[0][:, :2, 2].norm(dim=1).max())
         cubes = (torch.rand(len(level), self.group.dimension, dtype=torch.float64) for level in self.sites.points)
-        sites = dataclasses.replace(self.sites, points=[self.group.from_cube(cube, radius) for cube in cubes])
-        graphs = self.lift_graph(sites.lines()[-1], sites.points[0]), *self.group_graphs(sites.points)
-        lift, *on_group = (graph.like(self.quadrature) for graph in graphs)
+        points = [self.group.from_cube(cube, radius) for cube in cubes]
+        sites = dataclasses.replace(self.sites, points=points, masses=[*map(self.group.haar, points)])
+        graphs = self.lift_graph(sites, points[0]), *self._group_graphs(sites)
+        lift, *on_group = (graph.like(self._kind) for graph in graphs)
         return lift, on_group
 
     def forward(self, sinograms: Tensor) -> Tensor:
@@ -137,8 +149,12 @@ class GraphNetwork(Network, ABC):
         self.geometry.check_shape(sinograms.shape)
         if sinograms.ndim != 4 or sinograms.shape[1] != 1:
             raise InputError(f"Sinograms are {tuple(sinograms.shape)}, but must be (batch, 1, views, detectors).")
+        return self.on_sensors(self.sense(sinograms))
+
+    def on_sensors(self, values: Tensor) -> Tensor:
+        """``(sensors, B)`` to ``(B, out_channels)``."""
         lift, on_group = self._draw_graphs() if self.training else (self.graphs.lifts[-1], self.graphs.on_group)
-        x = (sinograms * self.quadrature).flatten(1).T.repeat(2, 1)[..., None]
+        x = values[..., None]
         for layer, graph in zip(self.on_lines, self.graphs.on_lines, strict=True):
             x = layer(x, graph)
         # From here on all spins share their graphs, so they join the batch.
@@ -146,7 +162,7 @@ class GraphNetwork(Network, ABC):
         x = spun.transpose(0, 1).flatten(1, 2)
         for layer, graph in zip(self.on_group, on_group, strict=True):
             x = layer(x, graph)
-        return self.pool(x).unflatten(0, (len(spun), len(sinograms))).mean(0)
+        return self.pool(x, on_group[-1].shares).unflatten(0, (len(spun), values.shape[1])).mean(0)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The convolutions' weights."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from lightning_equi.errors import check_number
 from lightning_equi.geometry import Geometry
 from lightning_equi.graphs import KnnGraph, Sites, even_points, group_graph, line_graph
-from lightning_equi.groups import Group, turns
+from lightning_equi.groups import Group, OnLines, turns
 from lightning_equi.networks.graph_network import GraphNetwork
 from lightning_equi.nn import GroupConv, KernelBasis
 
@@ -87,7 +87,8 @@ class PaperNet(GraphNetwork):
         self.unit = geometry.grid.extent / 2 if radius is None else check_number("radius", radius, above=0)
         self.width = 4 / 15 if width is None else check_number("width", width, above=0) / self.unit
         self.k, self.turn = k, math.sqrt(2) / 3  # the norm of the matrix logarithm, in a disc of radius 3
-        self.place(Sites(self.sensors(), [], [even_points(self.group, n, 1) for n in counts], turns(1)))
+        points = [even_points(self.group, n, 1) for n in counts]
+        self.place(Sites.sampled(self.group, OnLines(), self.add_line_sensors(), [], points, turns(1)))
 
         self.on_lines, self.on_group = nn.ModuleList(), nn.ModuleList()
         self.lift = _Conv(1, channels, n_basis, self.graphs.lifts[0].edge_attr.shape[1])
@@ -97,23 +98,15 @@ class PaperNet(GraphNetwork):
             self.on_group.append(_Block(_Conv(own, own, n_basis, edge_dim) for _ in range(convs_per_block)))
             self.on_group.append(_Conv(own, following or out_channels, n_basis, edge_dim, last=following is None))
 
-    def line_graphs(self, sites: Sites) -> list[KnnGraph]:
-        """There are no layers on lines."""
-        return []
-
-    def lift_graph(self, lines: Tensor, points: Tensor) -> KnnGraph:
+    def lift_graph(self, sites: Sites, points: Tensor) -> KnnGraph:
         """A point hears the lines nearest to it in place and direction."""
-        return line_graph(lines, points, self.k, self.turn, width=self.width)
+        return line_graph(sites.sensors, points, self.k, self.turn, masses=sites.sensor_masses, width=self.width)
 
-    def group_graphs(self, points: list[Tensor]) -> list[KnnGraph]:
+    def group_graphs(self, sites: Sites) -> list[KnnGraph]:
         """Within each level, and from it to the next. The last layer stays on the last level."""
-        pairs = itertools.pairwise(level for level in points for _ in range(2))
-        graphs = [
-            group_graph(self.group, *pair, self.k, self.turn, self.width * 2 ** (index // 2 / 2))
-            for index, pair in enumerate(pairs)
-        ]
+        graphs = []
+        for level, (points, masses) in enumerate(zip(sites.points, sites.masses, strict=True)):
+            width = self.width * 2 ** (level / 2)
+            for targets in sites.points[level : level + 2]:
+                graphs.append(group_graph(self.group, points, targets, self.k, self.turn, masses=masses, width=width))
         return [*graphs, graphs[-1]]
-
-    def pool(self, x: Tensor) -> Tensor:
-        """The mean."""
-        return x.mean(0)

@@ -70,6 +70,12 @@ def view_motions(beam: Beam, mirror: bool, tolerance: float) -> Tensor:
     return torch.from_numpy(np.unique(motions, axis=0))
 
 
+def exact_turns(beam: Beam) -> dict[float, list[int]]:
+    """For each turn of the object, in degrees, that only reorders the views: the view that each view then reads."""
+    motions = [views for views in view_motions(beam, False, 0).tolist() if max(views) < len(views)]
+    return {round(math.degrees(beam.angles[0] - beam.angles[views[0]]), 6) % 360: views for views in motions}
+
+
 class _Augment(nn.Module):
     views: Tensor
     exact_views: Tensor

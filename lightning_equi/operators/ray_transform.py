@@ -24,6 +24,8 @@ class RayTransform(nn.Module, Recorded):
         backend: Who computes the projections. The default is ``TorchBackend()``.
     """
 
+    unrecorded = ("backend",)  # so that a checkpoint opens on a machine without it
+
     def __init__(self, geometry: Geometry, backend: Backend | None = None) -> None:
         super().__init__()
         if not isinstance(geometry, Geometry):

@@ -1,19 +1,21 @@
 """What every task shares: checkpoints that stand alone, the optimiser, and safe defaults for the trainer."""
 
-import math
+import copy
 from typing import Any, Self
 
 import lightning as L
+import numpy as np
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint, Timer
 from lightning.pytorch.plugins.io import TorchCheckpointIO
-from torch import nn
+from torch import Tensor, nn
 
 from lightning_equi.callbacks import AtomicCheckpointIO, BestAndLast
 from lightning_equi.errors import InputError, check_number
 from lightning_equi.files import PathLike
 from lightning_equi.geometry import Geometry
 from lightning_equi.networks import Network
+from lightning_equi.operators.rebinning import Rebin
 from lightning_equi.records import Recorded, from_record, to_record
 from lightning_equi.tasks.optimizer import Muon
 
@@ -33,6 +35,11 @@ def _contents(checkpoint: Any, source: object) -> dict[str, Any]:
             "Upgrade lightning-equi."
         )
     return contents
+
+
+def _check_geometry(own: Geometry | None, other: Geometry | None, whose: str, remedy: str) -> None:
+    if own is not None and other is not None and not own.same_rays(other):
+        raise InputError(f"The model's geometry is {own}, but {whose} is {other}. {remedy}")
 
 
 def _is_stock(callback: object) -> bool:
@@ -63,23 +70,38 @@ class Task(L.LightningModule, Recorded):
         self.learned: dict[str, Any] = {}
         #: How much of the run is done, from 0 to 1.
         self.progress = 0.0
+        self.rebin: Rebin | None = None
 
     @property
-    def geometry(self) -> Geometry | None:
+    def network_geometry(self) -> Geometry | None:
         """The scanner that the network was built for, if it says."""
         return getattr(self.network, "geometry", None)
 
-    def check_geometry(self, other: Geometry | None, whose: str) -> None:
-        """Refuse another scanner than the network's."""
-        if self.geometry is not None and other is not None and not self.geometry.same_rays(other):
-            raise InputError(
-                f"The model's geometry is {self.geometry}, but {whose} is {other}. Use one geometry for both."
-            )
+    @property
+    def geometry(self) -> Geometry | None:
+        """The scanner whose sinograms the task takes."""
+        return self.network_geometry if self.rebin is None else self.rebin.source
+
+    def for_scanner(self, geometry: Geometry | None = None, missing: Tensor | np.ndarray | None = None) -> Self:
+        """A copy that takes another scanner's sinograms, with no retraining. Its intervals need a new validation.
+
+        Args:
+            geometry: The new scanner, in the same length unit. The default is the present one.
+            missing: True for each ray to ignore, ``(views, detectors)``. Their values may be NaN.
+        """
+        if self.network_geometry is None:
+            raise InputError(f"{type(self.network).__name__} has no attribute geometry. Subclass le.Network.")
+        other = copy.deepcopy(self)
+        other.rebin = Rebin(geometry or self.geometry, self.network_geometry, missing).to(self.device)
+        if missing is not None or not other.rebin.source.same_rays(self.geometry):
+            other.learned.pop("errors", None)
+        return other
 
     def setup(self, stage: str) -> None:
         """Check the data's scanner, and make checkpoints atomic."""
         operator = getattr(getattr(self.trainer, "datamodule", None), "operator", None)
-        self.check_geometry(getattr(operator, "geometry", None), "the data's")
+        remedy = "Use one geometry for both, or move a trained model with for_scanner or --new_scanner true."
+        _check_geometry(self.geometry, getattr(operator, "geometry", None), "the data's", remedy)
         if type(self.trainer.strategy.checkpoint_io) is TorchCheckpointIO:
             self.trainer.strategy.checkpoint_io = AtomicCheckpointIO()
 
@@ -99,13 +121,11 @@ class Task(L.LightningModule, Recorded):
         """A loaded task comes in eval mode, and Lightning would leave it so."""
         if not self.training:
             self.train()
+        self._validation_period = self.trainer.check_val_every_n_epoch
         self._total_steps = self.trainer.estimated_stepping_batches
-        for optimizer in self.trainer.optimizers:
-            if isinstance(optimizer, Muon) and self.weight_decay is None and 0 < self._total_steps < math.inf:
-                optimizer.param_groups[0]["weight_decay"] = min(_DECAY, _DECAY_OF_A_RUN / (self.lr * self._total_steps))
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
-        """Set the learning rate by whichever of the trainer's limits is nearest."""
+        """Set the learning rate and decay by whichever of the trainer's limits is nearest."""
         self.progress = self.global_step / self._total_steps if self._total_steps > 0 else 0.0
         for timer in self.trainer.callbacks:  # type: ignore[attr-defined]
             if isinstance(timer, Timer) and (left := timer.time_remaining()) is not None:
@@ -114,26 +134,42 @@ class Task(L.LightningModule, Recorded):
         for optimizer in self.trainer.optimizers:
             if isinstance(optimizer, Muon):
                 optimizer.set_progress(self.progress)
+                if self.weight_decay is None and self.progress and self.global_step:
+                    steps = self.global_step / self.progress
+                    optimizer.param_groups[0]["weight_decay"] = min(_DECAY, _DECAY_OF_A_RUN / (self.lr * steps))
+
+    def on_train_batch_end(self, *_: Any, **__: Any) -> None:
+        """Validate the final weights, which are usually the best, also if the run ends between two validations."""
+        trainer = self.trainer
+        trainer.should_stop |= 0 <= trainer.max_steps <= trainer.global_step
+        if trainer.check_val_every_n_epoch and (trainer.should_stop or self.current_epoch + 1 == trainer.max_epochs):
+            trainer.check_val_every_n_epoch = 1
+
+    def on_train_end(self) -> None:
+        """Leave the trainer as it was."""
+        self.trainer.check_val_every_n_epoch = self._validation_period
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Add what rebuilds the task."""
         checkpoint[_KEY] = {
             "format": FORMAT,
             "task": to_record(self),
-            "geometry": to_record(self.geometry),
+            "geometry": to_record(self.network_geometry),
+            "rebin": to_record(self.rebin),
             "learned": self.learned,
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Refuse weights that were made for another scanner or network."""
         contents = _contents(checkpoint, "The checkpoint")
-        self.check_geometry(from_record(contents["geometry"]), "the checkpoint's")
+        remedy = "Use one geometry for both."
+        _check_geometry(self.network_geometry, from_record(contents["geometry"]), "the checkpoint's", remedy)
         saved, own = contents["task"]["args"].get("network"), to_record(self.network)
         if saved and saved["args"] and own["args"]:
             differing = [
                 name
                 for name, value in saved["args"].items()
-                if name != "geometry" and repr(own["args"].get(name)) != repr(value)
+                if name not in ("geometry", "operator") and repr(own["args"].get(name)) != repr(value)
             ]
             if differing:
                 raise InputError(
@@ -163,6 +199,7 @@ def load(path: PathLike, **replacements: Any) -> Task:
     if not isinstance(task, Task):
         raise InputError(f"{path} does not hold a task. Give a .ckpt file from a run of lightning-equi.")
     task.on_load_checkpoint(checkpoint)
+    task.rebin = from_record(checkpoint[_KEY]["rebin"])
     if any(
         value.dtype == torch.float64
         for name, value in checkpoint["state_dict"].items()

@@ -29,7 +29,7 @@ class Muon(torch.optim.Optimizer):
     most CPUs emulate slowly. Gradients are clipped to a joint norm of 1.
 
     Args:
-        matrices: Weights whose last axis is one side of the matrix.
+        matrices: Weights whose first axis is the output, or whose last one is if they have three, as in ``GroupConv``.
         others: The remaining parameters. They get a fifth of the rate and no decay.
         lr: Peak learning rate of the matrices.
         weight_decay: Decoupled decay of the matrices.
@@ -66,9 +66,8 @@ class Muon(torch.optim.Optimizer):
             lr, decay = self.param_groups[0]["lr"], self.param_groups[0]["weight_decay"]
             for weight, momentum in zip(matrices, self._states(matrices, "momentum", torch.zeros_like), strict=True):
                 direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-                weight.mul_(1 - lr * decay).sub_(
-                    _orthogonalise(direction.flatten(0, -2)).reshape(weight.shape), alpha=lr
-                )
+                matrix = direction.flatten(0, 1) if weight.ndim == 3 else direction.flatten(1)
+                weight.mul_(1 - lr * decay).sub_(_orthogonalise(matrix).reshape(weight.shape), alpha=lr)
             means, squares = (self._states(others, name, torch.zeros_like) for name in ("exp_avg", "exp_avg_sq"))
             steps = self._states(others, "step", lambda p: p.new_zeros((), dtype=torch.float32))
             adamw(

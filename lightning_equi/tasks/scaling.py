@@ -24,15 +24,15 @@ class Standardise(nn.Module):
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("std", torch.ones(size))
 
-    def fit(self, batches: Iterable[Tensor]) -> None:
-        """Take the mean and standard deviation of the data. A constant is only shifted."""
+    def fit(self, batches: Iterable[Tensor], centre: bool = True) -> None:
+        """Take the standard deviation of the data, and with ``centre`` their mean. A constant is not scaled."""
         count, total, squares = 0, torch.zeros(()), torch.zeros(())
         for batch in batches:
             values = batch.cpu().double().reshape(-1, len(self.mean))
             count, total, squares = count + len(values), total + values.sum(0), squares + values.square().sum(0)
         mean = total / count
         std = (squares / count - mean.square()).clamp_min(0).sqrt()
-        self.mean.copy_(mean)
+        self.mean.copy_(mean * centre)
         self.std.copy_(torch.where(std > 1e-7 * mean.abs(), std, 1))
 
     def forward(self, x: Tensor) -> Tensor:

@@ -35,7 +35,8 @@ class Supervised(Task, ABC):
             raise InputError(f"{type(network).__name__} has no attribute out_channels. Set it, or subclass le.Network.")
         self.n_outputs = n_outputs
         if isinstance(augment, bool):
-            augment = Augmentation() if augment and getattr(network, "group", None) is not None else False
+            has_turns = getattr(getattr(network, "group", None), "has_turns", False)
+            augment = Augmentation() if augment and has_turns else False
         if augment and self.geometry is None:
             raise InputError(
                 f"Augmentation needs the scanner, and {type(network).__name__} has no attribute geometry. Set it."
@@ -88,10 +89,10 @@ class Supervised(Task, ABC):
         y = torch.as_tensor(sinograms).to(self.scale_input.mean)
         if self.geometry is not None:
             self.geometry.check_shape(y.shape)
-        if (
-            y.is_cpu and not torch.compiler.is_compiling() and not y.isfinite().all()
-        ):  # on a GPU this would stall each step
-            raise InputError("The sinograms hold NaN or infinity. Repair or remove those scans.")
+        y = y if self.rebin is None else self.rebin(y)
+        # On a GPU this check would stall each step.
+        if y.is_cpu and not torch.compiler.is_compiling() and not y.isfinite().all():
+            raise InputError("The sinograms hold NaN or infinity. Repair those scans, or see for_scanner(missing=...).")
         return self.scale_input(y if y.ndim > 3 else y.reshape(-1, 1, *y.shape[-2:]))
 
     def forward(self, sinograms: Tensor) -> Tensor:
@@ -139,7 +140,7 @@ class Supervised(Task, ABC):
                     targets.append(target)
                     yield sinograms
 
-            self.scale_input.fit(inputs())
+            self.scale_input.fit(inputs(), getattr(self.network, "centres_input", True))
             self.fit_target_scaling(targets)
             self.learned["scaled"] = True
 

@@ -1,0 +1,1 @@
+"""Grids of methods and settings: their definition, their runs and their report."""
