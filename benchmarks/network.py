@@ -13,6 +13,7 @@ import lightning_equi as le
 PAPER = {"channels": 22, "n_points": 2700, "k": 27, "n_basis": 16, "n_blocks": 3, "convs_per_block": 3}
 CASES = {
     "`SinogramNet` at the paper's size, batch 8": {"batch": 8, **PAPER},
+    "The same on `Affine2`": {"batch": 8, "group": "Affine2", **PAPER},
     "`PaperNet`, fixed points, batch 8": {"batch": 8, "kind": "PaperNet", "resample": False},
     "`PaperNet`, new points each step, batch 8": {"batch": 8, "kind": "PaperNet"},
 }
@@ -20,7 +21,9 @@ BASE = {"batch": 16, "cells": 200, "views": 2, "n_points": 1000}
 TENFOLD = {"points": "n_points", "rays, as cells": "cells", "rays, as views": "views", "batch": "batch"}
 
 
-def make_task(kind: str = "SinogramNet", views: int = 2, cells: int = 200, **sizes: int) -> le.Regression:
+def make_task(
+    kind: str = "SinogramNet", group: str = "SE2", views: int = 2, cells: int = 200, **sizes: int
+) -> le.Regression:
     """A regression on the tube scanner, or on one with more rays."""
     beam = le.FanBeam(
         angles_deg=[85 * view for view in range(views)],
@@ -30,7 +33,7 @@ def make_task(kind: str = "SinogramNet", views: int = 2, cells: int = 200, **siz
         detector_distance=3,
         grid=le.Grid(129, 6),
     )
-    return le.Regression(getattr(le, kind)(beam, 2, **sizes))
+    return le.Regression(getattr(le, kind)(beam, 2, group=getattr(le, group)(), **sizes))
 
 
 def make_step(task: le.Regression, batch: int, mode: str = "") -> Callable[[], None]:

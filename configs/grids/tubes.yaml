@@ -10,7 +10,7 @@ methods:
     tune: {model.lr: [0.03, 0.01, 0.09]}
   SirtGCNN:
     options: {model.network: SirtGCNN}
-    tune: {model.lr: [0.03, 0.01, 0.09], model.network.n_iter: [20, 5, 80]}
+    tune: {model.lr: [0.03, 0.01, 0.09], model.network.n_iter: [20, 5, 80], model.network.image_size: [32, 48]}
   SirtLieConv:
     options: {model.network: SirtLieConv, model.network.n_points: 96}
     tune: {model.lr: [0.03, 0.01, 0.09], model.network.n_iter: [20, 5, 80]}

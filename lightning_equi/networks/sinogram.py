@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from lightning_equi.errors import check_count
 from lightning_equi.geometry import Geometry
 from lightning_equi.graphs import KnnGraph, Sites, line_graph, line_pitch, thin_lines, turn_order
-from lightning_equi.groups import Group, OnLines, line_frames
+from lightning_equi.groups import Group, OnLines, line_frames, push_lines
 from lightning_equi.networks.lifted import LiftedNetwork
 from lightning_equi.nn import ResidualBlock, Transition
 
@@ -25,6 +25,22 @@ def _line_frames(sensors: Tensor) -> list[Tensor]:
     is_fine = 1.3 * line_pitch(sensors, _LINE_TURN) < _LINE_SPACING / 2
     spacings = [_LINE_SPACING / 2] * is_fine + [_LINE_SPACING]
     return [line_frames(thin_lines(sensors, 0.85 * spacing, _LINE_TURN)) for spacing in spacings]
+
+
+class _Bins(nn.Module):
+    """Fixed local means of the sensors' values, one on the line of each frame."""
+
+    sources: Tensor
+    weights: Tensor
+
+    def __init__(self, sensors: Tensor, frames: Tensor) -> None:
+        super().__init__()
+        graph = line_graph(sensors, frames, math.ceil(1.5 * len(sensors) / len(frames)), _LINE_TURN)
+        self.register_buffer("sources", graph.sources, persistent=False)
+        self.register_buffer("weights", graph.edge_weight.view(*graph.sources.shape, 1).float(), persistent=False)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values[self.sources] * self.weights).sum(1)
 
 
 class SinogramNet(LiftedNetwork):
@@ -65,8 +81,12 @@ class SinogramNet(LiftedNetwork):
         widths, counts = self.plan_blocks(channels, n_points, k, n_basis, n_blocks, convs_per_block)
         check_count("line_channels", line_channels, most=4096)
         self.k, sensors = k, self.add_line_sensors()
-        frames = _line_frames(sensors) if self.group.is_rigid else []
-        fold = turn_order(sensors, min(counts[-1] // 3, 16))
+        frames, fold = _line_frames(sensors), turn_order(sensors, min(counts[-1] // 3, 16))
+        self.bins: _Bins | None = None
+        if not self.group.is_rigid:
+            if len(frames) > 1:  # the lifting layer's cost would grow with points times rays
+                self.bins, sensors = _Bins(sensors, frames[0]), push_lines(frames[0], sensors.new_zeros(2))
+            frames = []
         self.place(Sites.sampled(self.group, OnLines(), sensors, frames, *self.spread(counts, fold)))
 
         self.on_lines = nn.ModuleList()
@@ -82,6 +102,11 @@ class SinogramNet(LiftedNetwork):
         else:  # one channel comes in, so the basis alone must describe the lines
             self.lift = Transition(1, channels, 3 * n_basis, edge_dim, activate=False)
         self.add_blocks(widths, n_basis, convs_per_block)
+
+    def sense(self, sinograms: Tensor) -> Tensor:
+        """Without layers on lines, a fine detector is binned."""
+        values = super().sense(sinograms)
+        return values if self.bins is None else self.bins(values)
 
     def line_graphs(self, sites: Sites) -> list[KnnGraph]:
         """Onto each level, with enough neighbours to hear every line before it, and then within it."""
