@@ -1,5 +1,5 @@
 # base: tubes
-# The paper's own network and recipe. It takes about a day on two CPU cores.
+# The paper's own network and recipe. It is meant for a GPU.
 trainer:
   max_epochs: 3000
   check_val_every_n_epoch: 1

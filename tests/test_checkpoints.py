@@ -35,7 +35,7 @@ def test_a_checkpoint_alone_gives_the_same_outputs_in_a_new_process_without_astr
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
-@pytest.mark.parametrize("name", ["regression", "classification", "paper"])
+@pytest.mark.parametrize("name", ["regression", "classification", "paper", "affine", "gcnn", "lieconv", "cnn", "moved"])
 def test_every_released_format_opens_whole(number, name):
     """The files were written by the release that introduced the format, and must never be made anew."""
     folder = ROOT / "tests/checkpoints" / f"format_{number}"

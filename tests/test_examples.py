@@ -7,7 +7,12 @@ import pytest
 from helpers import QUIET, ROOT, blocks
 
 PAGES = {page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-PRINTS = {"tubes": "d_max = 0.", "reconstruct": "SIRT: 0.020", "own_backend": "conforms"}
+PRINTS = {
+    "tubes": "d_max = 0.",
+    "reconstruct": "SIRT: 0.020",
+    "own_backend": "conforms",
+    "own_group": "Equivariant: True",
+}
 
 
 @pytest.fixture(autouse=True)

@@ -40,8 +40,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
         except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, KeyError, IndexError, ValueError) as error:
             raise InputError(
                 f"{path} cannot be opened as a checkpoint: it is damaged, another kind of file, or holds Python "
-                "objects, "
-                "which are unsafe to load. Give a .ckpt file that lightning-equi wrote."
+                "objects, which are unsafe to load. Give a .ckpt file that lightning-equi wrote."
             ) from error
 
 

@@ -31,6 +31,11 @@ class _Turning(AfterEvaluation):
         self.n_angles = check_count("n_angles", n_angles, least=2)
         self._turned: dict[tuple[SinogramDataModule, Split], dict[float, Samples]] = {}
 
+    def on_fit_start(self, trainer: Any, pl_module: L.LightningModule) -> None:
+        """Refuse scans that cannot be turned before anything trains."""
+        if n := min(self.n_samples, len(trainer.datamodule.samples("val"))):
+            self.turned(trainer.datamodule, "val", list(range(n)))
+
     def turned(self, data: SinogramDataModule, split: Split, indices: list[int]) -> dict[float, Samples]:
         if (data, split) not in self._turned:
             self._turned[data, split] = data.turned(split, len(indices), self.n_angles)
