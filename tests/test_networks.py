@@ -85,8 +85,11 @@ def test_with_fixed_sensors_the_error_falls_as_sampling_gets_denser():
     assert invariance_error(AbsoluteNet, 12, 500, 24) > 2 * fine
 
 
-def test_the_scanners_own_turns_change_nothing():
-    network, y = le.SinogramNet(fan([0, 120, 240]), 3).double().eval(), torch.randn(3, 1, 3, 40).double()
+@pytest.mark.parametrize("views", [3, 4, 5, 8, 9, 12])
+def test_the_scanners_own_turns_change_nothing_whatever_the_weights(views):
+    network = le.SinogramNet(fan([360 * view / views for view in range(views)]), 3).double().eval()
+    y = torch.randn(3, 1, views, 40).double()
+    assert len(torch.nn.init.uniform_(network.quadrature, 0.5, 1.5)) == 40
     torch.testing.assert_close(network(y.roll(1, 2)), network(y), rtol=0, atol=1e-9)
     assert not torch.allclose(network(y.flip(2)), network(y), atol=1e-4)
 

@@ -2,7 +2,7 @@
 
 from lightning_equi.graphs.graph import KnnGraph
 from lightning_equi.graphs.knn import group_graph, lift_graph, line_graph
-from lightning_equi.graphs.sampling import even_points, line_pitch, thin_lines, turn_order
+from lightning_equi.graphs.sampling import even_points, line_pitch, thin_lines, turn_orbits, turn_order
 from lightning_equi.graphs.sites import Sites
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "line_graph",
     "line_pitch",
     "thin_lines",
+    "turn_orbits",
     "turn_order",
 ]

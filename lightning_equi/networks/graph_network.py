@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from lightning_equi.errors import InputError, check_count
 from lightning_equi.geometry import Geometry
-from lightning_equi.graphs import KnnGraph, Sites
+from lightning_equi.graphs import KnnGraph, Sites, turn_orbits
 from lightning_equi.groups import SE2, Group, both_orientations
 from lightning_equi.limits import MAX_NETWORK_RAYS, MAX_POINTS, check_memory
 from lightning_equi.networks.base import Network
@@ -46,6 +46,7 @@ class GraphNetwork(Network, ABC):
     lift: nn.Module
     on_group: nn.ModuleList
     _kind: Tensor
+    _orbits: Tensor
 
     def __init__(self, geometry: Geometry, out_channels: int, group: Group | None, resample: bool) -> None:
         super().__init__(geometry, out_channels)
@@ -60,13 +61,19 @@ class GraphNetwork(Network, ABC):
         self.register_buffer("_kind", torch.empty(0), persistent=False)  # has the module's device and precision
 
     def add_line_sensors(self) -> Tensor:
-        """Give each ray a learned ``quadrature`` weight. Returns the rays in both orientations, over ``unit``."""
-        self.quadrature = nn.Parameter(torch.ones(self.geometry.sinogram_shape))
-        return both_orientations(self.geometry.rays() / torch.tensor([self.unit, 1], dtype=torch.float64))
+        """Give the rays learned ``quadrature`` weights. Returns the rays in both orientations, over ``unit``.
+
+        Rays that a turn of the scanner exchanges share a weight. With their own, training would learn which way is up.
+        """
+        rays = self.geometry.rays() / torch.tensor([self.unit, 1], dtype=torch.float64)
+        orbits = turn_orbits(rays) if self.group.has_turns else torch.arange(len(rays))
+        self.register_buffer("_orbits", orbits, persistent=False)
+        self.quadrature = nn.Parameter(torch.ones(int(orbits.max()) + 1))
+        return both_orientations(rays)
 
     def sense(self, sinograms: Tensor) -> Tensor:
         """The value at each sensor, ``(sensors, batch)``."""
-        return (sinograms * self.quadrature).flatten(1).T.repeat(2, 1)
+        return (sinograms.flatten(1) * self.quadrature.index_select(0, self._orbits)).T.repeat(2, 1)
 
     def plan_blocks(
         self, channels: int, n_points: int, k: int, n_basis: int, n_blocks: int, convs_per_block: int

@@ -20,11 +20,11 @@ _LINE_BASIS = 5
 _LIFT_REACH = 1.5 * _LINE_SPACING
 
 
-def _line_frames(sensors: Tensor) -> list[Tensor]:
+def _line_frames(sensors: Tensor, fold: int) -> list[Tensor]:
     """Two ever coarser subsets of the sensors, or one if the detector is coarse already."""
     is_fine = 1.3 * line_pitch(sensors, _LINE_TURN) < _LINE_SPACING / 2
     spacings = [_LINE_SPACING / 2] * is_fine + [_LINE_SPACING]
-    return [line_frames(thin_lines(sensors, 0.85 * spacing, _LINE_TURN)) for spacing in spacings]
+    return [line_frames(thin_lines(sensors, 0.85 * spacing, _LINE_TURN, fold)) for spacing in spacings]
 
 
 class _Bins(nn.Module):
@@ -81,7 +81,8 @@ class SinogramNet(LiftedNetwork):
         widths, counts = self.plan_blocks(channels, n_points, k, n_basis, n_blocks, convs_per_block)
         check_count("line_channels", line_channels, most=4096)
         self.k, sensors = k, self.add_line_sensors()
-        frames, fold = _line_frames(sensors), turn_order(sensors, min(counts[-1] // 3, 16))
+        fold = turn_order(sensors, min(counts[-1] // 3, 16))
+        frames = _line_frames(sensors, fold)
         self.bins: _Bins | None = None
         if not self.group.is_rigid:
             if len(frames) > 1:  # the lifting layer's cost would grow with points times rays
