@@ -93,4 +93,5 @@ def read_grid(name: str) -> ComparisonGrid:
         given["methods"][entry] = Method(**parts)
     if not isinstance(seeds := given.get("seeds", [0]), list) or not seeds:
         raise InputError(f"{name}: seeds must be a list such as [0, 1, 2], not {seeds!r}.")
-    return ComparisonGrid(**given | {"tuning": _mapping(given.get("tuning"), f"{name}: tuning")})
+    given["tuning"] = _mapping(given.get("tuning"), f"{name}: tuning")
+    return ComparisonGrid(**given)

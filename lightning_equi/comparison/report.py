@@ -74,7 +74,8 @@ def write_report(grid: ComparisonGrid, results: list[Result], stem: Path) -> Non
     with atomic(f"{stem}.csv") as partial, partial.open("w", newline="", encoding="utf-8") as stream:
         writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         writer.writerow(Result._fields)
-        writer.writerows(map(csv_cell, (*result[:-1], json.dumps(result.tuned))) for result in results)
+        for *cells, tuned in results:
+            writer.writerow([*map(csv_cell, cells), json.dumps(tuned)])  # type: ignore[arg-type]
     with atomic(f"{stem}.md") as partial:
         partial.write_text(markdown(grid, results), encoding="utf-8")
     with atomic(f"{stem}.png") as partial:

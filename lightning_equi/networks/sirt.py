@@ -40,7 +40,8 @@ class SirtImages(nn.Module):
         self.margins = [max(0, math.floor((side - max(wanted, 1)) / 2)) for side in grid.shape]
         kept = [side - 2 * margin for side, margin in zip(grid.shape, self.margins, strict=True)]
         shrink = min(1, check_count("image_size", image_size) / max(kept))
-        rows, columns = self.shape = tuple(max(1, round(side * shrink)) for side in kept)
+        rows, columns = (max(1, round(side * shrink)) for side in kept)
+        self.shape = rows, columns
         steps = [side * grid.pixel_size / n for side, n in zip(kept, self.shape, strict=True)]
         #: The (x, y) of each pixel of the result.
         self.centres = Grid((rows, columns), columns).centres() * torch.tensor(steps[::-1], dtype=torch.float64)

@@ -89,7 +89,7 @@ class Task(L.LightningModule, Recorded):
             geometry: The new scanner, in the same length unit. The default is the present one.
             missing: True for each ray to ignore, ``(views, detectors)``. Their values may be NaN.
         """
-        if self.network_geometry is None:
+        if self.geometry is None or self.network_geometry is None:
             raise InputError(f"{type(self.network).__name__} has no attribute geometry. Subclass le.Network.")
         other = copy.deepcopy(self)
         other.rebin = Rebin(geometry or self.geometry, self.network_geometry, missing).to(self.device)
