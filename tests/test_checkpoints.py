@@ -137,6 +137,15 @@ def test_a_second_run_overwrites_nothing(saved):
     assert len(list(saved[1].parent.iterdir())) == 4
 
 
+def test_of_equally_good_checkpoints_the_later_is_kept():
+    class Scores(L.Callback):
+        def on_validation_epoch_end(self, trainer, task):
+            task.log("score", [0.5, 1.0, 1.0, 0.9][trainer.current_epoch])
+
+    trainer(max_epochs=4, callbacks=[Scores(), BestAndLast("kept", "score", "max")]).fit(regression(), tubes())
+    assert torch.load("kept/best.ckpt")["epoch"] == 2
+
+
 def run(folder, *callbacks, every_n_steps=None, seed=0, epochs=4):
     """Train with shuffling, fresh noise and augmentation, from the folder's last checkpoint if it has one."""
     torch.manual_seed(seed)

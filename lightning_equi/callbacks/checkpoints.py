@@ -65,6 +65,13 @@ class BestAndLast(ModelCheckpoint):
         self.every_n_steps = every_n_steps
         self._last_path, self._last_step = "", -1
 
+    def check_monitor_top_k(self, trainer: L.Trainer, current: torch.Tensor | None = None) -> bool:
+        """A tie goes to the later weights: an accuracy can reach 100% long before training ends."""
+        if current is None or self.best_model_score is None:
+            return super().check_monitor_top_k(trainer, current)
+        is_tie = trainer.strategy.reduce_boolean_decision(float(current) == float(self.best_model_score))
+        return is_tie or super().check_monitor_top_k(trainer, current)
+
     def _save_last(self, trainer: L.Trainer) -> None:
         if trainer.fast_dev_run or trainer.state.fn != "fit":  # type: ignore[attr-defined]
             return
