@@ -34,7 +34,14 @@ def test_angle_lists_give_the_same_angles(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("1,0\n2,5\n3,10", "several columns"), ("0\nten\n20", "line 2"), ("", "no angles")]
+    ("text", "message"),
+    [
+        ("1,0\n2,5\n3,10", "several columns"),
+        ("0\nten\n20", "line 2"),
+        ("", "no angles"),
+        ("view,angle\n", "no angles"),
+        ("View\n1\n2\n", "none of angles"),
+    ],
 )
 def test_ambiguous_angle_lists_are_refused(text, message):
     with pytest.raises(le.InputError, match=message):
@@ -72,6 +79,7 @@ def test_label_tables_give_the_same_labels(text):
         ("file,wall\na.npy,\n", "line 2: 'wall' is empty"),
         ("file,wall\na.npy,1\nA.npy,2\n", "lines 2 and 3"),
         ("file,wall\na.npy,1,5\n", "more cells"),
+        ("file,wall,note\na.npy,1,checked\n", "'note' holds no numbers"),
         ("file;wall\na.npy;1,234\n", "decimals or thousands"),
         ("file,wall\na.npy,3 mm\n", "not a plain number"),
         ("file,wall,split\na.npy,3,tset\n", "'tset'"),

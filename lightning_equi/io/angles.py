@@ -24,8 +24,8 @@ def _split(line: str, commas_separate: bool) -> list[str]:
 def read_angles(path: PathLike) -> np.ndarray:
     """Angles, one a line, all on one line, or in a column named ``angle`` or ``theta``. The unit is not read."""
     file, text = read_text(path)
-    if table := find_table(text, str(file), _is_angle):
-        column = next(cells for name, cells in table.items() if _is_angle(name))
+    table = find_table(text, str(file), _is_angle) or {}
+    if column := next((cells for name, cells in table.items() if _is_angle(name)), None):
         return np.array(parse_numbers([Cell(line, angle.rstrip("°")) for line, angle in column], str(file)))
 
     commas_separate = re.search(r"\d,-?\d+,-?\d|\.\d*,-?\d|\d,-?\d+\.", text) is not None
@@ -33,6 +33,9 @@ def read_angles(path: PathLike) -> np.ndarray:
     first = next((index for index, (_, row) in enumerate(rows) if row and all(map(is_number, row))), None)
     if first is None:
         raise InputError(f"{file} holds no angles. Write one number on each line.")
+    heading = next((" ".join(row) for _, row in reversed(rows[:first]) if row), "")
+    if heading.casefold() in ("view", "index", "frame", "time"):
+        raise InputError(f"{file} has a column {heading!r}, but none of angles. Call that one 'angle'.")
     rows = [(line, row) for line, row in rows[first:] if row]
     cells = [Cell(line, token) for line, row in rows for token in row]
     angles = parse_numbers(cells, str(file))

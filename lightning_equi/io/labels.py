@@ -44,6 +44,11 @@ class Labels:
 
     def values(self) -> np.ndarray:
         """``(rows, columns)`` numbers."""
+        for name, cells in self.columns.items():
+            if len(self.columns) > 1 and not any(is_number(cell.text) for cell in cells):
+                raise InputError(
+                    f"{self.source}: the column {name!r} holds no numbers. Set `columns` to the ones to predict."
+                )
         return np.array([parse_numbers(cells, self.source) for cells in self.columns.values()]).T
 
     def names(self) -> np.ndarray:
